@@ -169,6 +169,9 @@ void Compiler::preparePacking() {
     info.formulas = s.formulas.back().shapes;
     // A guarded store now reads the element too.
     info.readArrays = sharedArraysOf<ir::LoadOp>(phase);
+    // An integer array that a branch creates may have become structure, and with it the scalars that it holds.
+    for (const mlir::BlockArgument scalar : phase.getBody()->getArguments())
+      if (s.flattenedStructure->contains(scalar)) info.scalarShapesGraph[scalar.getArgNumber()] = true;
   }
 }
 

@@ -187,6 +187,7 @@ class DirectKernelEmitter final : public BodyEmitter {
     ir::TasksOp tasks = analysis_.tasks;
     if (index == tasks.getTask()) return e.i64(0);
     if (!ir::isDefinedIn(index, tasks)) return valueOf(index);
+    if (auto size = index.getDefiningOp<ir::SizeOp>()) return field(size.getArray(), Field::Size);
     return e.copy(index.getDefiningOp(), [&](Value operand) { return indexOfFirstTask(operand); });
   }
 

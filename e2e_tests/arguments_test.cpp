@@ -136,6 +136,20 @@ TEST_P(Arguments, OtherOverlapsWithAWrittenArrayAreErrors) {
   });
 }
 
+TEST_P(Arguments, AReturnedArrayCannotOverwriteAnInput) {
+  const auto twice = [](In<double> b) {
+    Array<double> sum(b.size());
+    loop("pass", 0, 2, [&](Int) { loop("i", 0, b.size(), [&](Int i) { sum[i] += b[i]; }); });
+    return sum;
+  };
+  const auto plan = parallel(twice, onTarget({.block_map = "i"})).plan(b_);
+  EXPECT_THAT([&] { plan.run({}, b_, b_); }, throwsWith<InputError>("memory of its own"));
+}
+
+TEST_P(Arguments, AnArrayOfANegativeSizeIsOutOfMemory) {
+  EXPECT_THAT([] { return DeviceArray<double>(device(), -1).size(); }, throwsWith<DeviceError>("out of memory"));
+}
+
 LCD_TEST_ON_EVERY_TARGET(Arguments);
 
 using Require = OnEveryTarget;
@@ -181,6 +195,18 @@ TEST_P(Require, AFailureInAnEarlierLoopComesFirst) {
         EXPECT_THAT([&] { compiled(Reals{1, 11, 10}); }, throwsWith<LoopFailure>("second loop at 2"));
       },
       {.block_map = "i"});
+}
+
+TEST_P(Require, AFailureInAnEarlierRunComesFirst) {
+  inEveryFormAndMode([&](const Options& options) {
+    DeviceArray<double> x(device(), 3);
+    const DeviceArray failsLate(device(), Reals{-1, 1, 1});
+    const DeviceArray failsAtOnce(device(), Reals{1, 1, -1});
+    const auto plan = parallel(divideBackward, options).plan(Reals(3, 1), failsLate, x);
+    plan.run({}, failsLate, x);
+    plan.run({}, failsAtOnce, x);
+    EXPECT_THAT([&] { plan.wait(); }, throwsWith<LoopFailure>("negative input at 0"));
+  });
 }
 
 TEST_P(Require, TheLoopCarriesOnAndThePlanStaysUsable) {

@@ -110,6 +110,68 @@ TEST_P(ControlFlow, BreakLeavesTheMappedLoop) {
   });
 }
 
+TEST_P(ControlFlow, AnUnnamedLoopOrBranchThatValuesControlIsOneTask) {
+  const auto sums = [](Out<double> x, LiveInt count, Var<double> limit) {
+    loop("i", 1, count, [&](Int i) { x[i] += x[i - 1]; });
+    when(limit > 0, [&] { loop("i", 0, x.size(), [&](Int i) { x[i] = min(x[i], limit); }); });
+  };
+  inEveryDirectMode([&](const Options& options) {
+    const auto plan = parallel(sums, options).plan(ofSize<double>(5), 0, 0);
+    EXPECT_THAT(plan.explain(), testing::HasSubstr("no task waits for another"));
+    Reals x(5, 1);
+    plan.run({}, x, 3, 0);
+    EXPECT_THAT(x, ElementsAre(1, 2, 3, 1, 1));
+    plan.run({}, x, 5, 6.5);
+    EXPECT_THAT(x, ElementsAre(1, 3, 6, 6.5, 6.5));
+  });
+}
+
+TEST_P(ControlFlow, NestedLoopsOverThePatternMayGiveABoundOrASize) {
+  const auto halfOfTheLowerEntries = [](Indices Ap, Indices Ai) {
+    Int count = 0;
+    loop("row", 0, Ap.size() - 1,
+         [&](Int i) { loop("j", Ap[i], Ap[i + 1], [&](Int j) { count += Ai[j] < i && j % 2 == 0; }); });
+    Array<double> numbers(count);
+    loop("i", 0, count, [&](Int i) { numbers[i] = i + 1; });
+    return numbers;
+  };
+  EXPECT_THAT(parallel(halfOfTheLowerEntries, onTarget({.block_map = "i"}))(Integers{0, 2, 4, 7},
+                                                                            Integers{0, 1, 0, 1, 0, 1, 2}),
+              ElementsAre(1, 2));
+}
+
+TEST_P(ControlFlow, AnIndexMayUseTheSizeOfItsArray) {
+  const auto backward = [](Out<double> x, Int n) {
+    loop("i", 1, n, [&](Int i) { x[x.size() - 1 - i] = 2 * x[x.size() - i]; });
+  };
+  inEveryFormAndMode([&](const Options& options) {
+    Reals x(4, 1);
+    parallel(backward, options)(x, 3);
+    EXPECT_THAT(x, ElementsAre(1, 4, 2, 1));
+  });
+}
+
+TEST_P(ControlFlow, AnArrayOfABranchSeesEachIterationOfAHostLoop) {
+  const auto add = [](In<double> v, Out<double> x) {
+    loop("t", 1, 4, [&](Int t) {
+      loop("i", 0, x.size(), [&](Int i) {
+        when(v[i] > 0, [&] {
+          const Array<std::int32_t> local(2);
+          local[i % 2] = t;
+          x[i] += local[0];
+        });
+      });
+    });
+  };
+  inEveryFormAndMode(
+      [&](const Options& options) {
+        Reals x(3);
+        parallel(add, options)(Reals{1, 1, -1}, x);
+        EXPECT_THAT(x, ElementsAre(6, 0, 0));
+      },
+      {.block_map = "i"});
+}
+
 TEST_P(ControlFlow, AWhileLoopMayDependOnValues) {
   const auto halve = [](Out<double> x) {
     loop("i", 1, x.size(), [&](Int i) { loopWhile([&] { return x[i] > x[i - 1]; }, [&] { x[i] /= 2; }); });

@@ -8,6 +8,7 @@ endforeach()
 
 lcd_mlir_component(frontend
   arithmetic.cpp
+  constant_checks.cpp
   dialect.cpp
   map_tasks.cpp
   program.cpp

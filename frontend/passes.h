@@ -10,6 +10,9 @@ namespace lcd::frontend {
 /// outlives its statement.
 void trace(const std::function<void()>& traceFunction, mlir::func::FuncOp function, Signature& signature);
 
+/// Removes the checks of constant steps and divisors, which would keep the host from running the loops around them.
+void dropConstantChecks(mlir::func::FuncOp function);
+
 /// Leaves on the host what it can compute, and moves the rest into `lcd.tasks`. A variable that several tasks share
 /// becomes an array of one element.
 void mapTasks(mlir::func::FuncOp function, const std::string& blockMap, Signature& signature);

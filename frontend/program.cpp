@@ -85,6 +85,7 @@ Program::Program(const std::function<void()>& traceFunction, const std::string& 
   if (!blockMap.empty() && !hasLoop(blockMap))
     ir::refuse(function().getLoc(), fmt::format("block_map names \"{}\", but no loop has that name", blockMap));
 
+  dropConstantChecks(function());
   mapTasks(function(), blockMap, signature_);
   listLoops(true);
   promoteVariables(function());

@@ -41,6 +41,7 @@ void checkOverlap(std::span<const Bound> arguments, const CompiledLoop& loop) {
       if (!areIdentical(other, written, signature))
         refuse("partial overlap is not supported; pass the same range or separate ones");
       if (source.written) refuse("the loop writes both");
+      if (target.kind == Entity::Kind::Result) refuse("an array that the function returns needs memory of its own");
       if (!source.isLive()) refuse("a plan takes patterns and coefficients as they are before the run");
       const std::string& line =
           loop.compiler().obstacleToAliasing(static_cast<int>(other.entity), static_cast<int>(written.entity));

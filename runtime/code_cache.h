@@ -26,19 +26,22 @@ class CodeCache {
     std::mutex compiling;
     std::optional<Code> code;
   };
+  using Generation = std::unordered_map<std::string, std::shared_ptr<Entry>>;
 
   /// What was not asked for during a whole generation is dropped, and lives on only while plans use it.
   std::shared_ptr<Entry> find(const std::string& module) {
+    // Freed after the lock is given up, since unloading a module waits for the device.
+    Generation dropped;
     const std::scoped_lock lock(mutex_);
     if (const auto known = recent_.find(module); known != recent_.end()) return known->second;
     auto kept = older_.extract(module);
-    if (recent_.size() == kGeneration) older_ = std::exchange(recent_, {});
+    if (recent_.size() == kGeneration) dropped = std::exchange(older_, std::exchange(recent_, {}));
     return recent_[module] = kept ? kept.mapped() : std::make_shared<Entry>();
   }
 
   std::mutex mutex_;
-  std::unordered_map<std::string, std::shared_ptr<Entry>> recent_;
-  std::unordered_map<std::string, std::shared_ptr<Entry>> older_;
+  Generation recent_;
+  Generation older_;
 };
 
 }  // namespace lcd::runtime

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "runtime/backend.h"
 
 namespace lcd {
@@ -66,7 +68,8 @@ void Device::synchronize(Stream stream) const { backend_->synchronize(stream); }
 std::shared_ptr<void> Device::allocate(std::size_t bytes) const {
   bytes = std::max(bytes, runtime::kSmallestAllocation);
   const std::shared_ptr<Allocator> source = allocator_ ? allocator_ : backend_;
-  void* memory = source->allocate(bytes);
+  // An allocator that rounds such a size up would wrap around.
+  void* memory = std::in_range<std::ptrdiff_t>(bytes) ? source->allocate(bytes) : nullptr;
   if (!memory) throw DeviceError(fmt::format("out of memory on {}: cannot allocate {} bytes", facts().name, bytes));
   return {memory, [source, bytes](void* allocated) { source->deallocate(allocated, bytes); }};
 }

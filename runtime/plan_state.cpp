@@ -4,6 +4,8 @@ namespace lcd::runtime {
 namespace {
 
 constexpr std::int64_t kRunsOfAPlan = 1000;
+/// Half of the places in serial order that the status words can tell apart.
+constexpr Word kLastSerialBase = ~Word{0} >> (codegen::Status::kPieceBits + codegen::Status::kStepBits + 1);
 
 /// Holds the workspace for the work that is enqueued during its life.
 void inTurn(Turnstile& turnstile, Stream stream, auto enqueue) {
@@ -140,7 +142,8 @@ void PlanState::run(Stream stream, std::span<const Binding> live, bool wait) {
         launcher_->setScalar(entity, binding);
       }
     }
-    words_[KernelWord::SerialBase] = 0;
+    // Serial order goes on from run to run, so that the earliest run's failure is the one reported.
+    if (words_[KernelWord::SerialBase] > kLastSerialBase) words_[KernelWord::SerialBase] = 0;
     launcher_->run([&](std::size_t instance, std::span<const Word> scalars) {
       words_.setPhaseScalars(scalars);
       executor_->launch(instance, words_, stream);
@@ -171,6 +174,7 @@ std::optional<LoopFailure> PlanState::takeStatus(Stream stream) {
   codegen::Status status{};
   void* onDevice = pointerTo(words_[KernelWord::Status]);
   loop_->device().copy(&status, onDevice, sizeof status, stream);
+  words_[KernelWord::SerialBase] = 0;
   if (isClear(status)) return std::nullopt;
   backend_.fill(onDevice, 0xff, sizeof status, stream);
   executor_->recover(stream);
