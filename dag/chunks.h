@@ -32,7 +32,7 @@ struct Chunks {
   /// The nodes of each tile, in execution order.
   Groups tiles;
   std::vector<std::vector<Chunk>> ofTile;
-  std::vector<std::uint32_t> positionOf;
+  Buffer<std::uint32_t> positionOf;
 };
 
 Chunks formChunks(const LeveledDataflow& graph, const Schedule& schedule, int lanes);

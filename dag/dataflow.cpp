@@ -3,6 +3,8 @@
 #include <bit>
 #include <tuple>
 
+#include "dag/fusion.h"
+
 namespace lcd::dag {
 namespace {
 

@@ -106,7 +106,7 @@ struct Dataflow {
   std::vector<FormulaShape> formulas;
   ElementSpace elements;
   std::vector<NodeKind> kinds;
-  std::vector<Node> nodes;
+  Buffer<Node> nodes;
   /// A node's inputs are its head operands, then the operands of each term.
   Graph graph;
 
@@ -116,21 +116,6 @@ struct Dataflow {
   std::uint8_t copyKind(ScalarType type, int from, int to);
   [[nodiscard]] bool checks(const NodeKind& kind) const { return kind.finish >= 0 && formulas[kind.finish].checks; }
 };
-
-/// What the inspector leaves: for each formula that the loop evaluates, its operands, its check's index if it has one,
-/// and its number. A `Ref` to an earlier result is the position of that number.
-using Records = std::span<std::uint32_t>;
-
-/// The final contents of an array that outlives the phase.
-struct Output {
-  int array;
-  std::span<const Ref> contents;
-};
-
-/// Drops what no output or check needs, and fuses each chain of updates, with the formula that consumes it, into one
-/// node. This is what turns a scatter into a gather. Overwrites `records`.
-Dataflow buildDataflow(Records records, std::vector<FormulaShape> formulas, ElementSpace elements,
-                       std::span<const Output> outputs);
 
 /// Fills in the kinds' operand sources. An operand can gather from one array; elements of others get copy nodes.
 void assignSources(Dataflow& dataflow);

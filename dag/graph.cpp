@@ -26,7 +26,7 @@ Levels::Levels(const Graph& graph) : of(graph.size()) {
 }
 
 Graph reversed(const Graph& graph) {
-  Graph result{std::vector<std::uint32_t>(graph.size() + 2), std::vector<Ref>(graph.inputs.size())};
+  Graph result{Buffer<std::uint32_t>(graph.size() + 2, 0), Buffer<Ref>(graph.inputs.size())};
   for (const Ref producer : graph.inputs) ++result.offsets[producer + 2];
   std::partial_sum(result.offsets.begin(), result.offsets.end(), result.offsets.begin());
   for (Ref node = 0; node < graph.size(); ++node)

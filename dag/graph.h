@@ -4,8 +4,9 @@
 #include <ranges>
 #include <span>
 #include <stdexcept>
-#include <vector>
+#include <utility>
 
+#include "dag/buffer.h"
 #include "lcd/schedule.h"
 
 namespace lcd::dag {
@@ -24,8 +25,8 @@ class TooLarge : public InputError {
 
 /// A DAG whose nodes are numbered in serial order, so every edge points to a higher number.
 struct Graph {
-  std::vector<std::uint32_t> offsets{0};
-  std::vector<Ref> inputs;
+  Buffer<std::uint32_t> offsets{0};
+  Buffer<Ref> inputs;
 
   [[nodiscard]] std::size_t size() const { return offsets.size() - 1; }
   [[nodiscard]] std::span<const Ref> inputsOf(std::size_t node) const {
@@ -40,8 +41,8 @@ struct Graph {
 
 /// Items sorted into groups, keeping their order within each.
 struct Groups {
-  std::vector<std::uint32_t> offsets;
-  std::vector<std::uint32_t> items;
+  Buffer<std::uint32_t> offsets;
+  Buffer<std::uint32_t> items;
 
   [[nodiscard]] std::size_t size() const { return offsets.size() - 1; }
   [[nodiscard]] std::span<const std::uint32_t> operator[](std::size_t group) const {
@@ -49,15 +50,27 @@ struct Groups {
   }
 };
 
-/// A counting sort of `items` by `keyOf`, which is below `groups`.
+/// A counting sort of `items` by `keyOf`, which is below `groups` and is called from several threads.
 template <class Items, class KeyOf>
 Groups groupBy(const Items& items, std::size_t groups, KeyOf keyOf) {
-  Groups result{std::vector<std::uint32_t>(groups + 2), std::vector<std::uint32_t>(std::ranges::size(items))};
-  for (const std::uint32_t item : items) ++result.offsets[keyOf(item) + 2];
-  for (std::size_t group = 2; group < result.offsets.size(); ++group)
-    result.offsets[group] += result.offsets[group - 1];
-  for (const std::uint32_t item : items) result.items[result.offsets[keyOf(item) + 1]++] = item;
-  result.offsets.pop_back();
+  const std::size_t size = std::ranges::size(items);
+  // Each part has a counter for every group, and these must stay few beside the items.
+  const Parts parts(size, std::max(kLightGrain, 8 * groups));
+  std::vector<Buffer<std::uint32_t>> next(parts.size());
+  parts.forEach([&](std::size_t part, std::size_t begin, std::size_t end) {
+    next[part].assign(groups, 0);
+    for (std::size_t k = begin; k < end; ++k) ++next[part][keyOf(items[k])];
+  });
+  Groups result{Buffer<std::uint32_t>(groups + 1), Buffer<std::uint32_t>(size)};
+  std::uint32_t total = 0;
+  for (std::size_t group = 0; group < groups; ++group) {
+    result.offsets[group] = total;
+    for (auto& ofPart : next) total += std::exchange(ofPart[group], total);
+  }
+  result.offsets[groups] = total;
+  parts.forEach([&](std::size_t part, std::size_t begin, std::size_t end) {
+    for (std::size_t k = begin; k < end; ++k) result.items[next[part][keyOf(items[k])]++] = items[k];
+  });
   return result;
 }
 
@@ -65,7 +78,7 @@ Groups groupBy(const Items& items, std::size_t groups, KeyOf keyOf) {
 struct Levels {
   explicit Levels(const Graph& graph);
 
-  std::vector<std::uint32_t> of;
+  Buffer<std::uint32_t> of;
   Groups nodes;
   GraphStatistics statistics;
 };

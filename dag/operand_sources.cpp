@@ -67,7 +67,7 @@ void insertCopies(Dataflow& dataflow) {
   }
 
   Graph graph;
-  std::vector<Dataflow::Node> nodes;
+  Buffer<Dataflow::Node> nodes;
   std::unordered_map<std::uint64_t, Ref> copyOf;
   std::vector<Ref> replacements;
   for (std::size_t stray = 0; stray < strays.size(); ++stray) {

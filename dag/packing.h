@@ -7,12 +7,12 @@ namespace lcd::dag {
 
 /// A graph laid out in execution order.
 struct Packed {
-  std::vector<PackedChunk> chunks;
+  Buffer<PackedChunk> chunks;
   /// Where the chunks of each tile (sync-free) or level (wavefront) start, and where the last one's end.
   std::vector<std::uint32_t> chunkOffsets;
-  std::vector<std::uint32_t> indices;
+  Buffer<std::uint32_t> indices;
   /// The element that belongs at each place of the coefficient stream, or `kNone`.
-  std::vector<Ref> coefficients;
+  Buffer<Ref> coefficients;
   std::size_t tileSlots = 0;
   std::size_t globalSlots = 0;
 };

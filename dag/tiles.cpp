@@ -8,7 +8,7 @@ namespace {
 
 /// Splits each group evenly into pieces of at most `capacity`, and drops the empty ones.
 Groups splitEvenly(Groups groups, std::size_t capacity) {
-  std::vector<std::uint32_t> offsets{0};
+  Buffer<std::uint32_t> offsets{0};
   for (std::size_t group = 0; group < groups.size(); ++group) {
     const std::size_t size = groups[group].size();
     const std::size_t pieces = (size + capacity - 1) / capacity;

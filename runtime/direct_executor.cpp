@@ -124,7 +124,7 @@ class DirectExecutor final : public Executor {
   std::vector<dag::Ref> orderByLevel(const dag::Levels& levels, int lanes, Loop& loop) const {
     if (schedule_.mode == ExecutionMode::Wavefront) {
       loop.launchOffsets.assign(levels.nodes.offsets.begin(), levels.nodes.offsets.end());
-      return levels.nodes.items;
+      return {levels.nodes.items.begin(), levels.nodes.items.end()};
     }
     const int tasksPerWarp = std::max(1, lanes / schedule_.lanes_per_task);
     std::vector<dag::Ref> order;

@@ -7,6 +7,8 @@
 #include <map>
 #include <numeric>
 
+#include "dag/fusion.h"
+
 namespace lcd::runtime {
 namespace {
 

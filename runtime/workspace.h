@@ -26,8 +26,8 @@ class Workspace {
     return address;
   }
   /// A copy from pageable memory has read its source when it returns.
-  template <class T>
-  Word copyOf(const std::vector<T>& values) {
+  template <class T, class Allocator>
+  Word copyOf(const std::vector<T, Allocator>& values) {
     return copyOf(values.data(), values.size() * sizeof(T));
   }
 
