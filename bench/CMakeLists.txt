@@ -6,9 +6,11 @@ find_library(CXSPARSE_LIBRARY cxsparse REQUIRED)
 add_library(lcd_bench_common STATIC
   command_line.cpp
   op.cpp
+  op_demos.cpp
   op_factorizations.cpp
   op_gauss_seidel.cpp
-  op_sptrsv.cpp
+  op_solves.cpp
+  subject.cpp
   testbed.cpp
   workload.cpp)
 target_include_directories(lcd_bench_common PUBLIC ${PROJECT_SOURCE_DIR})

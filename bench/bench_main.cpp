@@ -7,6 +7,8 @@ namespace lcd::bench {
 namespace {
 
 constexpr Effort kEffort{.microseconds = 30e3, .repeats = 51};
+/// Problems with less work than this take less time to plan than their kernels take to compile.
+constexpr double kSmallWork = 2e6;
 
 struct BenchArguments {
   Options options;
@@ -14,50 +16,77 @@ struct BenchArguments {
   bool skipSerial = false;
 };
 
-void measureInto(Row& row, Testbed& testbed, const Op& op, const Problem& problem, const BenchArguments& arguments) {
-  Operands operands(testbed.device(), problem);
-  // The baselines go first: they still count if lcd leaves the device unusable.
-  row.baseline = testbed.baseline(problem, operands);
-  row.csrBaselineMicroseconds =
-      (problem.csrTwin ? testbed.baseline(*problem.csrTwin, operands) : row.baseline).best.microseconds;
-  if (!testbed.hasVendor())
-    row.serial = row.baseline.best;
-  else if (!arguments.skipSerial)
-    row.serial = testbed.serialBaseline(problem).best;
+class Bench {
+ public:
+  Bench(const Workload& workload, const BenchArguments& arguments)
+      : workload_(workload),
+        arguments_(arguments),
+        testbed_(workload.target, kEffort),
+        report_(testbed_.device().facts(), arguments.jsonPath) {}
 
-  const DeviceMatrix matrix(testbed.device(), problem.matrix);
-  const Setting lcd{"lcd " + nameOf(row.storage),
-                    [&] { return op.plan(problem, matrix.view, operands, arguments.options); }};
-  row.lcd = testbed.measure(testbed.planWarm(lcd), problem, operands);
-}
+  int run() {
+    forEachMatrix(workload_, std::bind_front(&Bench::visit, this), std::bind_front(&Bench::compileAhead, this));
+    report_.printSummary();
+    if (workload_.isOverdue()) fmt::print("The budget is spent: rows may be missing.\n");
+    return report_.anyFailed() ? 1 : 0;
+  }
 
-int run(const Workload& workload, BenchArguments arguments) {
-  Testbed testbed(workload.op, workload.target, kEffort);
-  arguments.options.device = testbed.device();
-  Report report(workload.op.name, testbed.device().facts(), arguments.jsonPath);
-  forEachMatrix(workload, [&](const LoadedMatrix& loaded) {
-    const Row blank{.matrix = loaded.name, .generated = loaded.generated, .setupFailure = loaded.failure};
-    for (std::size_t variant = 0; variant < workload.variants.storages.size(); ++variant) {
-      Row row = blank;
-      row.storage = workload.variants.storages[variant];
-      if (loaded.failure.empty()) {
-        const Problem& problem = *loaded.problems[variant];
-        row.triangle = problem.triangle;
-        row.normalized = problem.normalized;
-        row.rows = problem.matrix.rows;
-        row.entries = problem.matrix.entries();
-        try {
-          measureInto(row, testbed, workload.op, problem, arguments);
-        } catch (const std::exception& failure) {
-          row.setupFailure = failure.what();
-        }
+ private:
+  /// Compiles a GPU's kernels on all cores while the matrices load, instead of one by one while it idles.
+  void compileAhead(const Op& op, const Problem& problem) const {
+    if (!testbed_.hasVendor() || op.work(problem.matrix) + problem.input.size() > kSmallWork) return;
+    Trial trial(op, problem, testbed_.device());
+    std::ignore = testbed_.plan(trial.settingOf("", op.plan, problem.matrix, arguments_.options));
+  }
+
+  void visit(const LoadedMatrix& loaded) {
+    baselines_.clear();
+    for (std::size_t i = 0; i < workload_.ops.size() && !workload_.isOverdue(); ++i) {
+      const auto& [problem, failure] = loaded.problems[i];
+      Row row{.op = &workload_.ops[i], .matrix = loaded.name, .set = loaded.set, .setupFailure = failure};
+      try {
+        if (problem) measureInto(row, *problem);
+      } catch (const std::exception& error) {
+        row.setupFailure = error.what();
       }
-      report.add(std::move(row));
+      report_.add(std::move(row));
     }
-  });
-  report.printMeans();
-  return report.anyFailed() ? 1 : 0;
-}
+  }
+
+  /// Variants of an operation that share a problem share its baseline.
+  const Baseline& baselineOf(const Op& op, const Problem& problem, Trial* trial = nullptr) {
+    const std::pair key{op.name, &problem};
+    if (!baselines_.contains(key)) {
+      std::optional<Trial> own;
+      baselines_[key] = testbed_.baseline(trial ? *trial : own.emplace(op, problem, testbed_.device()));
+    }
+    return baselines_[key];
+  }
+
+  void measureInto(Row& row, const Problem& problem) {
+    const Op& op = *row.op;
+    row.describe(problem);
+    Trial trial(op, problem, testbed_.device());
+    // The baselines go first: they still count if lcd leaves the device unusable.
+    row.baseline = baselineOf(op, problem, &trial);
+    row.csrBaselineMicroseconds = baselineOf(op, problem.csrTwin ? *problem.csrTwin : problem).best.microseconds;
+    if (!op.library && !(testbed_.hasVendor() && op.vendor))
+      row.serial = row.baseline.best;
+    else if (!arguments_.skipSerial)
+      row.serial = testbed_.serialBaseline(op, problem).best;
+
+    const DeviceMatrix matrix(testbed_.device(), problem.matrix);
+    row.lcd = testbed_.measure(trial.settingOf(op.fullName(), op.plan, matrix.view, arguments_.options), trial);
+  }
+
+  const Workload& workload_;
+  const BenchArguments& arguments_;
+  Testbed testbed_;
+  Report report_;
+  std::map<std::pair<std::string, const Problem*>, Baseline> baselines_;
+};
+
+int run(const Workload& workload, const BenchArguments& arguments) { return Bench(workload, arguments).run(); }
 
 }  // namespace
 }  // namespace lcd::bench
@@ -65,11 +94,11 @@ int run(const Workload& workload, BenchArguments arguments) {
 int main(int argc, char** argv) {
   using namespace lcd::bench;
   BenchArguments arguments;
-  CommandLine commandLine("Times lcd beside cuSPARSE, where there is a GPU, and beside one CPU core.", "both");
+  CommandLine commandLine("Times lcd beside cuSPARSE, where there is a GPU, and beside one CPU core.", false);
   commandLine.addOption("--json", "FILE", "Saves the rows as a list of objects, as they come",
                         [&](const std::string& path) { arguments.jsonPath = path; });
   commandLine.addChoice("--form", "Constrains lcd's scheduler", arguments.options.form);
   commandLine.addChoice("--execution-mode", "Constrains lcd's scheduler", arguments.options.execution_mode);
   commandLine.addFlag("--skip-serial", "On a GPU, leaves out the run on one core", arguments.skipSerial);
-  return commandLine.main(argc, argv, [&](const Workload& workload) { return run(workload, arguments); });
+  return commandLine.main(argc, argv, run, arguments);
 }

@@ -1,5 +1,7 @@
 #include "bench/command_line.h"
 
+#include <sched.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
@@ -9,20 +11,33 @@ namespace {
 constexpr int kFailed = 1;
 constexpr int kBadUsage = 2;
 
+/// Thread pools take their size from the cores that the process may use, so this must come before any is made.
+void keepCores(int count) {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) != 0) throw DeviceError("cannot list this process's cores");
+  if (count > CPU_COUNT(&cores))
+    throw InputError(fmt::format("--cpu-threads is {}, but there are only {} cores", count, CPU_COUNT(&cores)));
+  for (int core = CPU_SETSIZE - 1; CPU_COUNT(&cores) > count; --core) CPU_CLR(core, &cores);
+  if (sched_setaffinity(0, sizeof cores, &cores) != 0) throw DeviceError("cannot limit this process's cores");
+}
+
 }  // namespace
 
-CommandLine::CommandLine(const std::string& description, std::string storage)
-    : app_(std::make_unique<CLI::App>(description)), storage_(std::move(storage)) {
-  std::vector<std::string> ops;
-  for (const Op& op : allOps()) ops.emplace_back(op.name);
-  app_->add_option("OP", op_, "The operation")->required()->check(CLI::IsMember(ops));
+CommandLine::CommandLine(const std::string& description, bool firstVariantOnly)
+    : app_(std::make_unique<CLI::App>(description)), firstVariantOnly_(firstVariantOnly) {
+  std::string variants = "Operations:";
+  for (const Op& op : allOps()) variants += "\n  " + op.fullName();
+  app_->footer(variants);
+  app_->add_option("OP", ops_, "Operations, split by commas. NAME:TAG picks among variants, as in sptrsv:upper")
+      ->required();
   app_->add_option("MATRIX", sources_, "A Matrix Market file, gen:NAME, or large for eight generated matrices")
       ->required();
-  app_->add_option("--storage", storage_, "sptrsv: the storage of the triangle")
-      ->check(CLI::IsMember({"csr", "csc", "both"}))
-      ->capture_default_str();
-  addFlag("--upper", "sptrsv: solve with the upper triangle", upper_);
+  app_->add_option("--storage", storage_, "Leaves out the variants in the other storage")
+      ->check(CLI::IsMember({"csr", "csc", "both"}));
   addChoice("--target", "The device", target_);
+  app_->add_option("--cpu-threads", cpuThreads_, "Keeps the process to this many cores")
+      ->check(CLI::Range(1, CPU_SETSIZE));
+  addOption("--budget", "Stops after this many seconds", budgetSeconds_);
 }
 
 CommandLine::~CommandLine() = default;
@@ -48,21 +63,25 @@ void CommandLine::addFlag(const std::string& name, const std::string& help, bool
 }
 
 Workload CommandLine::workload() const {
-  const std::vector<Op> ops = allOps();
-  Workload workload{.op = *std::ranges::find(ops, op_, &Op::name), .sources = sources_, .target = target_};
-  if (workload.op.hasVariants) {
-    workload.variants.triangle = upper_ ? Triangle::Upper : Triangle::Lower;
-    if (storage_ == "csc") workload.variants.storages.clear();
-    if (storage_ != "csr") workload.variants.storages.push_back(Storage::Csc);
-  } else if (upper_ || (app_->count("--storage") > 0 && storage_ != "csr")) {
-    throw InputError(fmt::format("{} is timed on CSR alone, and takes neither another --storage nor --upper", op_));
+  Workload workload{.sources = sources_, .target = target_};
+  if (budgetSeconds_ > 0)
+    workload.deadline = std::chrono::steady_clock::now() +
+                        std::chrono::round<std::chrono::milliseconds>(std::chrono::duration<double>(budgetSeconds_));
+  for (const std::string& selector : split(ops_, ',')) {
+    std::vector<Op> ops = selectOps(selector);
+    std::erase_if(ops, [&](const Op& op) {
+      return storage_ != "both" && storage_ != (std::ranges::count(op.tags, "csc") > 0 ? "csc" : "csr");
+    });
+    if (ops.empty()) throw InputError(fmt::format("{} has no variant for --storage {}", selector, storage_));
+    workload.ops.insert(workload.ops.end(), ops.begin(), firstVariantOnly_ ? ops.begin() + 1 : ops.end());
   }
   return workload;
 }
 
-int CommandLine::main(int argc, char** argv, const std::function<int(const Workload&)>& run) {
+int CommandLine::parseAndRun(int argc, char** argv, const std::function<int(const Workload&)>& run) {
   try {
     app_->parse(argc, argv);
+    if (cpuThreads_ > 0) keepCores(cpuThreads_);
     if (target_ != Target::Auto && !Device::available(target_))
       throw InputError(fmt::format("this machine has no {} device", toString(target_)));
     return run(workload());

@@ -16,8 +16,8 @@ namespace lcd::bench {
 /// The arguments that both programs take, and room for their own.
 class CommandLine {
  public:
-  /// `storage` is the default of --storage.
-  CommandLine(const std::string& description, std::string storage);
+  /// With `firstVariantOnly`, an OP that fits several variants stands for the first.
+  CommandLine(const std::string& description, bool firstVariantOnly);
   ~CommandLine();
 
   void addOption(const std::string& name, const std::string& type, const std::string& help,
@@ -29,18 +29,25 @@ class CommandLine {
     addOption(name, spellings<Enum>(), help, [&](const std::string& text) { choice = fromSpelling<Enum>(text); });
   }
 
-  /// Parses, and returns the exit status of `run`, or else prints what was thrown.
-  int main(int argc, char** argv, const std::function<int(const Workload&)>& run);
+  /// Parses, and gives the workload to `run` with the program's own `arguments`. Returns its exit status, or else
+  /// prints what was thrown.
+  template <class Arguments>
+  int main(int argc, char** argv, int (*run)(const Workload&, const Arguments&), const Arguments& arguments) {
+    return parseAndRun(argc, argv, [&](const Workload& workload) { return run(workload, arguments); });
+  }
 
  private:
+  int parseAndRun(int argc, char** argv, const std::function<int(const Workload&)>& run);
   [[nodiscard]] Workload workload() const;
 
   std::unique_ptr<CLI::App> app_;
-  std::string op_;
+  bool firstVariantOnly_;
+  std::string ops_;
   std::vector<std::string> sources_;
-  std::string storage_;
-  bool upper_ = false;
+  std::string storage_ = "both";
   Target target_ = Target::Auto;
+  int cpuThreads_ = 0;
+  double budgetSeconds_ = 0;
 };
 
 }  // namespace lcd::bench

@@ -1,97 +1,48 @@
 // The baselines on CUDA. lcd and the runtime API share the primary context, and so their memory.
 
-// csrilu02 and csric02 are deprecated, and have no successor.
-#define DISABLE_CUSPARSE_DEPRECATED
-#include <cuda_runtime_api.h>
-#include <cusparse.h>
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <source_location>
-
+#include "bench/cusparse_handles.h"
 #include "bench/vendor.h"
 #include "lcd/matrix_operations.h"
 
 namespace lcd::bench {
 namespace {
 
-using Location = std::source_location;
-
-constexpr double kOne = 1;
-constexpr double kMinusOne = -1;
-
-void check(cudaError_t status, Location where = Location::current()) {
-  if (status != cudaSuccess)
-    throw DeviceError(fmt::format("CUDA: {} (cusparse_module.cpp:{})", cudaGetErrorString(status), where.line()));
-}
-
-void check(cusparseStatus_t status, Location where = Location::current()) {
-  if (status != CUSPARSE_STATUS_SUCCESS)
-    throw DeviceError(
-        fmt::format("cuSPARSE: {} (cusparse_module.cpp:{})", cusparseGetErrorString(status), where.line()));
-}
-
-/// Shares the ownership of a handle, and converts to it.
-template <class Handle>
-class Owned {
- public:
-  /// Calls `create(&handle, arguments...)`.
-  Owned(auto create, auto destroy, auto... arguments) {
-    Handle handle = nullptr;
-    check(create(&handle, arguments...));
-    handle_.reset(handle, destroy);
-  }
-  operator Handle() const { return handle_.get(); }
-
- private:
-  std::shared_ptr<std::remove_pointer_t<Handle>> handle_;
-};
-
-using Library = Owned<cusparseHandle_t>;
-using Dense = Owned<cusparseDnVecDescr_t>;
-using Sparse = Owned<cusparseSpMatDescr_t>;
-using SharedMatrix = std::shared_ptr<DeviceMatrix>;
-
-Dense describe(DeviceArray<double>& vector) {
-  return {cusparseCreateDnVec, cusparseDestroyDnVec, vector.size(), vector.data(), CUDA_R_64F};
-}
-
-Sparse describe(DeviceMatrix& matrix, Storage storage) {
-  return {storage == Storage::Csr ? cusparseCreateCsr : cusparseCreateCsc,
-          cusparseDestroySpMat,
-          matrix.view.rows,
-          matrix.view.cols,
-          matrix.indices.size(),
-          matrix.offsets.data(),
-          matrix.indices.data(),
-          matrix.values.data(),
-          CUSPARSE_INDEX_32I,
-          CUSPARSE_INDEX_32I,
-          CUSPARSE_INDEX_BASE_ZERO,
-          CUDA_R_64F};
-}
-
-/// Never null, which cuSPARSE may refuse.
-std::shared_ptr<void> workspace(const Device& device, std::size_t bytes) {
-  return device.allocate(std::max<std::size_t>(bytes, 1));
-}
-
 /// How SpSV is told to read a triangle's arrays.
 struct Reading {
   Storage storage;
   Triangle triangle;
   cusparseOperation_t operation = CUSPARSE_OPERATION_NON_TRANSPOSE;
+  cusparseDiagType_t diagonal = CUSPARSE_DIAG_TYPE_NON_UNIT;
 };
 
-Routine planSpsv(const Library& library, const SharedMatrix& matrix, Reading reading, DeviceArray<double>& input,
-                 Operands& operands) {
-  const Sparse a = describe(*matrix, reading.storage);
+Sparse describeTriangle(DeviceMatrix& matrix, Reading reading) {
+  Sparse a = describe(matrix, reading.storage);
   cusparseFillMode_t fill = reading.triangle == Triangle::Lower ? CUSPARSE_FILL_MODE_LOWER : CUSPARSE_FILL_MODE_UPPER;
-  cusparseDiagType_t diagonal = CUSPARSE_DIAG_TYPE_NON_UNIT;
   check(cusparseSpMatSetAttribute(a, CUSPARSE_SPMAT_FILL_MODE, &fill, sizeof fill));
-  check(cusparseSpMatSetAttribute(a, CUSPARSE_SPMAT_DIAG_TYPE, &diagonal, sizeof diagonal));
+  check(cusparseSpMatSetAttribute(a, CUSPARSE_SPMAT_DIAG_TYPE, &reading.diagonal, sizeof reading.diagonal));
+  return a;
+}
+
+/// Runs and prepares `steps` in order. `kept` is an array between them.
+Routine inSequence(const std::vector<Routine>& steps, const std::shared_ptr<DeviceArray<double>>& kept) {
+  Routine all{.run =
+                  [steps, kept] {
+                    for (const Routine& step : steps) step.run();
+                  },
+              .prepare =
+                  [steps] {
+                    for (const Routine& step : steps) step.prepare();
+                  },
+              .bytes = kept ? kept->size() * sizeof(double) : 0};
+  for (const Routine& step : steps) all.bytes += step.bytes;
+  return all;
+}
+
+Routine planSpsv(const Library& library, const SharedMatrix& matrix, Reading reading, DeviceArray<double>& input,
+                 DeviceArray<double>& output, const Device& device) {
+  const Sparse a = describeTriangle(*matrix, reading);
   const Dense b = describe(input);
-  const Dense x = describe(operands.output);
+  const Dense x = describe(output);
   const Owned<cusparseSpSVDescr_t> analysis(cusparseSpSV_createDescr, cusparseSpSV_destroyDescr);
   const auto call = [=](auto function, auto... last) {
     return function(library, reading.operation, &kOne, a, b, x, CUDA_R_64F, CUSPARSE_SPSV_ALG_DEFAULT, analysis,
@@ -99,15 +50,66 @@ Routine planSpsv(const Library& library, const SharedMatrix& matrix, Reading rea
   };
   std::size_t bytes = 0;
   check(call(cusparseSpSV_bufferSize, &bytes));
-  const auto buffer = workspace(operands.device, bytes);
+  const auto buffer = workspace(device, bytes);
   check(call(cusparseSpSV_analysis, buffer.get()));
-  return {.run = [call, matrix, buffer] { check(call(cusparseSpSV_solve)); }, .bytes = bytes};
+  const auto update = [=](DeviceArray<double>& values) {
+    check(cusparseSpMatSetValues(a, values.data()));
+    check(cusparseSpSV_updateMatrix(library, analysis, values.data(), CUSPARSE_SPSV_UPDATE_GENERAL));
+  };
+  return {.run = [call, matrix, buffer] { check(call(cusparseSpSV_solve)); }, .update = update, .bytes = bytes};
+}
+
+std::vector<Setting> sptrsmSettings(const Library& library, const Problem& problem, Operands& operands) {
+  const auto matrix = std::make_shared<DeviceMatrix>(operands.device, problem.matrix);
+  const auto plan = [=, &problem, &operands](cusparseOrder_t order) {
+    const std::size_t rows = problem.matrix.rows;
+    const std::size_t leading = order == CUSPARSE_ORDER_ROW ? problem.columns() : rows;
+    const auto describeBlock = [&](DeviceArray<double>& block) {
+      return Owned<cusparseDnMatDescr_t>(cusparseCreateDnMat, cusparseDestroyDnMat, rows, problem.columns(), leading,
+                                         block.data(), CUDA_R_64F, order);
+    };
+    const Sparse a = describeTriangle(*matrix, {Storage::Csr, *problem.triangle});
+    const auto b = describeBlock(operands.input);
+    const auto x = describeBlock(operands.output);
+    const Owned<cusparseSpSMDescr_t> analysis(cusparseSpSM_createDescr, cusparseSpSM_destroyDescr);
+    const auto call = [=](auto function, auto... last) {
+      return function(library, CUSPARSE_OPERATION_NON_TRANSPOSE, CUSPARSE_OPERATION_NON_TRANSPOSE, &kOne, a, b, x,
+                      CUDA_R_64F, CUSPARSE_SPSM_ALG_DEFAULT, analysis, last...);
+    };
+    std::size_t bytes = 0;
+    check(call(cusparseSpSM_bufferSize, &bytes));
+    const auto buffer = workspace(operands.device, bytes);
+    check(call(cusparseSpSM_analysis, buffer.get()));
+    return Routine{.run = [call, matrix, buffer] { check(call(cusparseSpSM_solve)); },
+                   .layout = order == CUSPARSE_ORDER_ROW ? Layout::rowMajor(leading) : Layout::columnMajor(leading),
+                   .bytes = bytes};
+  };
+  return {{"SpSM, row-major", std::bind_front(plan, CUSPARSE_ORDER_ROW)},
+          {"SpSM, column-major", std::bind_front(plan, CUSPARSE_ORDER_COL)}};
+}
+
+/// Each solve gets just its own triangle, so that it skips nothing.
+std::vector<Setting> applySettings(const Library& library, const Problem& problem, Operands& operands) {
+  const Device& device = operands.device;
+  const auto lower =
+      std::make_shared<DeviceMatrix>(device, triangleOf(problem.factors, Triangle::Lower, Diagonal::Unit));
+  const auto upper = std::make_shared<DeviceMatrix>(device, triangleOf(problem.factors, Triangle::Upper));
+  const auto plan = [=, &operands] {
+    const auto middle = std::make_shared<DeviceArray<double>>(device, operands.input.size());
+    const Reading unit{.storage = Storage::Csr, .triangle = Triangle::Lower, .diagonal = CUSPARSE_DIAG_TYPE_UNIT};
+    return inSequence({planSpsv(library, lower, unit, operands.input, *middle, device),
+                       planSpsv(library, upper, {Storage::Csr, Triangle::Upper}, *middle, operands.output, device)},
+                      middle);
+  };
+  return {{"two SpSV", plan}};
 }
 
 std::vector<Setting> sptrsvSettings(const Library& library, const Problem& problem, Operands& operands) {
   const auto matrix = std::make_shared<DeviceMatrix>(operands.device, problem.matrix);
   const auto setting = [&](const char* name, Reading reading) {
-    return Setting{name, [=, &operands] { return planSpsv(library, matrix, reading, operands.input, operands); }};
+    return Setting{name, [=, &operands] {
+                     return planSpsv(library, matrix, reading, operands.input, operands.output, operands.device);
+                   }};
   };
   const Triangle triangle = *problem.triangle;
   if (problem.matrix.storage == Storage::Csr) return {setting("SpSV", {Storage::Csr, triangle})};
@@ -144,23 +146,34 @@ Routine planSpmv(const Library& library, const SharedMatrix& matrix, cusparseSpM
   return {.run = [call, matrix, buffer] { check(call(cusparseSpMV, buffer.get())); }, .bytes = bytes};
 }
 
-/// x = (L + D)^-1 (b - U x).
+/// x = (L + D)^-1 (b - U x), and for a symmetric sweep then the same with L and U swapped.
 std::vector<Setting> gaussSeidelSettings(const Library& library, const Problem& problem, Operands& operands) {
   const Device& device = operands.device;
-  const auto lower = std::make_shared<DeviceMatrix>(device, triangleOf(problem.matrix, Triangle::Lower));
-  const auto upper = std::make_shared<DeviceMatrix>(device, strictTriangleOf(problem.matrix, Triangle::Upper));
+  struct Half {
+    Triangle triangle;
+    SharedMatrix solved;
+    SharedMatrix multiplied;
+  };
+  std::vector<Half> halves;
+  const auto addHalf = [&](Triangle triangle, Triangle opposite) {
+    halves.push_back({triangle, std::make_shared<DeviceMatrix>(device, triangleOf(problem.matrix, triangle)),
+                      std::make_shared<DeviceMatrix>(device, strictTriangleOf(problem.matrix, opposite))});
+  };
+  addHalf(Triangle::Lower, Triangle::Upper);
+  if (problem.sweep == Sweep::Symmetric) addHalf(Triangle::Upper, Triangle::Lower);
   const auto plan = [=, &operands](cusparseSpMVAlg_t algorithm) {
-    const auto rest = std::make_shared<DeviceArray<double>>(operands.device, operands.input.size());
-    const std::size_t restBytes = rest->size() * sizeof(double);
-    const Routine product = planSpmv(library, upper, algorithm, *rest, operands);
-    const Routine solve = planSpsv(library, lower, {Storage::Csr, Triangle::Lower}, *rest, operands);
-    return Routine{.run =
-                       [product, solve] {
-                         product.run();
-                         solve.run();
-                       },
-                   .prepare = [=, &operands] { operands.device.copy(rest->data(), operands.input.data(), restBytes); },
-                   .bytes = product.bytes + solve.bytes + restBytes};
+    std::vector<Routine> steps;
+    for (const Half& half : halves) {
+      const auto rest = std::make_shared<DeviceArray<double>>(device, operands.input.size());
+      Routine product = planSpmv(library, half.multiplied, algorithm, *rest, operands);
+      product.prepare = [=, &operands] {
+        device.copy(rest->data(), operands.input.data(), rest->size() * sizeof(double));
+      };
+      steps.push_back(inSequence(
+          {product, planSpsv(library, half.solved, {Storage::Csr, half.triangle}, *rest, operands.output, device)},
+          rest));
+    }
+    return inSequence(steps, nullptr);
   };
   return {{"SpMV + SpSV", std::bind_front(plan, CUSPARSE_SPMV_ALG_DEFAULT)},
           {"SpMV (ALG1, preprocessed) + SpSV", std::bind_front(plan, CUSPARSE_SPMV_CSR_ALG1)},
@@ -208,18 +221,22 @@ class Cusparse final : public Vendor {
     return milliseconds * 1e3;
   }
 
-  std::vector<Setting> settings(std::string_view op, const Problem& problem, Operands& operands) override {
-    if (op == "sptrsv") return sptrsvSettings(library_, problem, operands);
-    if (op == "gauss-seidel") return gaussSeidelSettings(library_, problem, operands);
-    if (op == "ilu0")
-      return factorizationSettings<csrilu02Info_t, cusparseCreateCsrilu02Info, cusparseDestroyCsrilu02Info,
-                                   cusparseDcsrilu02_bufferSize, cusparseDcsrilu02_analysis, cusparseDcsrilu02>(
-          "csrilu02", library_, problem, operands);
-    if (op == "ic0")
-      return factorizationSettings<csric02Info_t, cusparseCreateCsric02Info, cusparseDestroyCsric02Info,
-                                   cusparseDcsric02_bufferSize, cusparseDcsric02_analysis, cusparseDcsric02>(
-          "csric02", library_, problem, operands);
-    throw InternalError(fmt::format("{} has no cuSPARSE baseline", op));
+  std::vector<Setting> settings(VendorRoutine routine, const Problem& problem, Operands& operands) override {
+    switch (routine) {
+      case VendorRoutine::Solve: return sptrsvSettings(library_, problem, operands);
+      case VendorRoutine::SolveMany: return sptrsmSettings(library_, problem, operands);
+      case VendorRoutine::Sweep: return gaussSeidelSettings(library_, problem, operands);
+      case VendorRoutine::ApplyIlu0: return applySettings(library_, problem, operands);
+      case VendorRoutine::Ilu0:
+        return factorizationSettings<csrilu02Info_t, cusparseCreateCsrilu02Info, cusparseDestroyCsrilu02Info,
+                                     cusparseDcsrilu02_bufferSize, cusparseDcsrilu02_analysis, cusparseDcsrilu02>(
+            "csrilu02", library_, problem, operands);
+      case VendorRoutine::Ic0:
+        return factorizationSettings<csric02Info_t, cusparseCreateCsric02Info, cusparseDestroyCsric02Info,
+                                     cusparseDcsric02_bufferSize, cusparseDcsric02_analysis, cusparseDcsric02>(
+            "csric02", library_, problem, operands);
+    }
+    throw InternalError("a routine has no cuSPARSE baseline");
   }
 
  private:

@@ -1,30 +1,81 @@
 #include "bench/op.h"
 
+#include <fmt/format.h>
 #include <tbb/blocked_range.h>
+#include <tbb/parallel_for.h>
 #include <tbb/parallel_reduce.h>
 
 #include <algorithm>
 #include <limits>
 #include <random>
 
-#include "lcd/matrix_operations.h"
+#include "bench/spelling.h"
 
 namespace lcd::bench {
+namespace {
 
-Problem problemWithFullDiagonal(Matrix matrix) {
-  if (std::ranges::count(diagonalOf(matrix), 0.0) == 0) return {.matrix = std::move(matrix)};
-  return {.matrix = normalized(matrix), .normalized = true};
+/// Filled by doubling, so that the host never holds it.
+DeviceArray<double> poison(const Device& device, std::size_t size) {
+  const Vector seed(std::min<std::size_t>(size, 1 << 16), std::numeric_limits<double>::quiet_NaN());
+  DeviceArray<double> array(device, size);
+  device.copy(array.data(), seed.data(), seed.size() * sizeof(double));
+  for (std::size_t filled = seed.size(); filled < size; filled *= 2)
+    device.copy(array.data() + filled, array.data(), std::min(filled, size - filled) * sizeof(double));
+  return array;
+}
+
+}  // namespace
+
+Operands::Operands(const Device& device, const Problem& problem)
+    : device(device),
+      input(device, problem.input),
+      start(problem.start.empty() ? poison(device, problem.outputSize()) : DeviceArray(device, problem.start)),
+      output(device, start.size()),
+      oldValues(device, problem.updated ? std::span(problem.matrix.values) : std::span<const double>()),
+      newValues(device, problem.updated ? std::span(problem.updated->matrix.values) : std::span<const double>()) {}
+
+std::string Op::fullName() const { return tags.empty() ? name : fmt::format("{}:{}", name, fmt::join(tags, ":")); }
+
+SharedProblem problemOf(const Op& op, Subject& subject) {
+  return subject.shared(op.problemName.empty() ? op.fullName() : op.problemName, [&] { return op.make(subject); });
+}
+
+std::vector<Op> allOps() {
+  std::vector<Op> all = solveOps();
+  for (const auto& more :
+       {std::vector{gaussSeidelOp(Sweep::Forward), gaussSeidelOp(Sweep::Symmetric)}, factorizationOps(), demoOps()})
+    all.insert(all.end(), more.begin(), more.end());
+  return all;
+}
+
+std::vector<Op> selectOps(const std::string& selector) {
+  const std::vector<std::string> parts = split(selector, ':');
+  std::vector<Op> selected;
+  std::vector<std::string> names;
+  std::vector<std::string> variants;
+  for (const Op& op : allOps()) {
+    if (std::ranges::count(names, op.name) == 0) names.push_back(op.name);
+    if (op.name != parts[0]) continue;
+    variants.push_back(op.fullName());
+    const auto hasTag = [&](const std::string& tag) { return std::ranges::count(op.tags, tag) > 0; };
+    if (std::all_of(parts.begin() + 1, parts.end(), hasTag)) selected.push_back(op);
+  }
+  if (selected.empty())
+    throw InputError(
+        fmt::format("'{}' is not one of {}", selector, fmt::join(variants.empty() ? names : variants, ", ")));
+  return selected;
 }
 
 Vector randomVector(std::size_t size, unsigned seed) {
-  std::mt19937_64 engine(seed);
-  std::uniform_real_distribution<double> draw(-1, 1);
+  constexpr std::size_t kChunk = 1 << 16;
   Vector values(size);
-  for (double& value : values) value = draw(engine);
+  tbb::parallel_for(std::size_t{0}, size, kChunk, [&](std::size_t first) {
+    std::mt19937_64 engine(first + seed);
+    std::uniform_real_distribution<double> draw(-1, 1);
+    for (double& value : std::span(values).subspan(first, std::min(kChunk, size - first))) value = draw(engine);
+  });
   return values;
 }
-
-Vector poison(std::size_t size) { return Vector(size, std::numeric_limits<double>::quiet_NaN()); }
 
 double worstRow(const Matrix& matrix, const std::function<double(int)>& errorOf) {
   return tbb::parallel_reduce(
@@ -34,6 +85,12 @@ double worstRow(const Matrix& matrix, const std::function<double(int)>& errorOf)
         return worst;
       },
       worseOf);
+}
+
+std::vector<Equation> equationsOf(const Matrix& matrix, const std::function<Equation(int)>& equationOf) {
+  std::vector equations(matrix.rows, Equation(0));
+  tbb::parallel_for(0, matrix.rows, [&](int row) { equations[row] = equationOf(row); });
+  return equations;
 }
 
 }  // namespace lcd::bench

@@ -1,60 +1,88 @@
 #pragma once
 
 #include <cmath>
+#include <span>
 #include <string_view>
 
-#include "bench/problem.h"
+#include "bench/subject.h"
+#include "bench/vendor.h"
 #include "lcd/options.h"
 
 namespace lcd::bench {
 
-/// The command line's choice among the variants of a triangular solve.
-struct Variants {
-  std::vector<Storage> storages{Storage::Csr};
-  Triangle triangle = Triangle::Lower;
-};
+/// What one timed call holds besides its runs.
+enum class Setup : std::uint8_t { None, Planning, Update };
 
-using Problems = std::vector<std::shared_ptr<const Problem>>;
+/// `matrix` is the problem's, in host or device memory.
+using Planner = std::function<Routine(const Problem& problem, const MatrixView<>& matrix, Operands& operands,
+                                      const Options& options)>;
 
-/// An operation to benchmark. A new one joins `allOps`, and gets its baseline in cusparse_module.cpp.
+/// One variant of an operation to benchmark. A new one joins `allOps`.
 struct Op {
-  std::string_view name;
-  bool hasVariants = false;
-  /// Makes a problem for each variant out of a square matrix.
-  Problems (*prepare)(Matrix matrix, const Variants& variants);
-  /// `matrix` is the problem's, in host or device memory.
-  Routine (*plan)(const Problem& problem, const MatrixView<>& matrix, Operands& operands, const Options& options);
-  /// The baseline on one core. The operands are the CPU's.
-  Setting (*serial)(const Problem& problem, Operands& operands);
-  /// The componentwise backward error of `output`; NaN if any of it is not finite.
-  double (*error)(const Problem& problem, const Vector& output);
+  /// As in "sptrsv:csr:lower".
+  [[nodiscard]] std::string fullName() const;
+
+  std::string name;
+  /// What tells it from the other variants.
+  std::vector<std::string> tags;
+  std::function<Problem(Subject&)> make;
+  /// Operations with one such name share a problem. By default it is the full name.
+  std::string problemName;
+  Planner plan;
+  /// The baseline on a GPU, if the vendor has one.
+  std::optional<VendorRoutine> vendor;
+  /// If set, this is the baseline: the library's routine for the same problem.
+  Planner library;
+  /// The routine on one core, which is the baseline if there is no other. The operands are the CPU's.
+  std::function<Setting(const Problem& problem, Operands& operands)> serial;
+  /// The error of what `routine` left in `output`; NaN if any of it is not finite.
+  double (*error)(const Problem& problem, const Routine& routine, std::span<const double> output);
+  Setup setup = Setup::None;
+  int runs = 1;
   /// Roughly the multiplications of one call, which bound the size of a plan.
   double (*work)(const Matrix& matrix) = [](const Matrix& matrix) -> double { return matrix.entries(); };
 };
 
-Op sptrsvOp();
-Op gaussSeidelOp();
-Op ilu0Op();
-Op ic0Op();
+SharedProblem problemOf(const Op& op, Subject& subject);
 
-inline std::vector<Op> allOps() { return {sptrsvOp(), gaussSeidelOp(), ilu0Op(), ic0Op()}; }
+Op sptrsvOp(Storage storage, Triangle triangle);
+Op gaussSeidelOp(Sweep sweep);
+std::vector<Op> solveOps();
+std::vector<Op> factorizationOps();
+std::vector<Op> demoOps();
+std::vector<Op> allOps();
+
+/// The operations that `selector` names: "NAME", or "NAME:TAG..." for the variants that have those tags.
+std::vector<Op> selectOps(const std::string& selector);
 
 // What the operations share.
 
-/// A problem on `matrix`, which keeps its own values unless its diagonal is incomplete.
-Problem problemWithFullDiagonal(Matrix matrix);
+inline std::string nameOf(Storage storage) { return storage == Storage::Csr ? "csr" : "csc"; }
+inline std::string nameOf(Triangle triangle) { return triangle == Triangle::Lower ? "lower" : "upper"; }
+
 /// Uniform in [-1, 1).
 Vector randomVector(std::size_t size, unsigned seed);
-Vector poison(std::size_t size);
+/// The routine of a plan that is bound to its operands by `run`.
+inline Routine routineOf(const PlanBase& plan, std::function<void()> run) {
+  return {.run = std::move(run), .bytes = plan.bytes(), .plan = plan};
+}
+/// A setting that needs no planning.
+inline Setting serialLoop(const std::function<void()>& run) {
+  return {"serial loop", [run] { return Routine{.run = run}; }};
+}
 
 /// Gathers the componentwise error of one equation, `target = sum of terms`.
 class Equation {
  public:
   explicit Equation(double target) : residual_(target), scale_(std::abs(target)) {}
-  void addTerm(double term) {
+  void addTerm(double term) { addTerm(term, std::abs(term)); }
+  /// A term that is itself a sum, whose parts' magnitudes add up to `magnitude`.
+  void addTerm(double term, double magnitude) {
     residual_ -= term;
-    scale_ += std::abs(term);
+    scale_ += magnitude;
   }
+  [[nodiscard]] double residual() const { return residual_; }
+  [[nodiscard]] double scale() const { return scale_; }
   [[nodiscard]] double error() const { return residual_ == 0 ? 0 : std::abs(residual_) / scale_; }
 
  private:
@@ -66,5 +94,7 @@ class Equation {
 inline double worseOf(double a, double b) { return std::isnan(a) || a > b ? a : b; }
 /// The worst of `errorOf(row)`, on all cores.
 double worstRow(const Matrix& matrix, const std::function<double(int)>& errorOf);
+/// `equationOf(row)` for every row, on all cores.
+std::vector<Equation> equationsOf(const Matrix& matrix, const std::function<Equation(int)>& equationOf);
 
 }  // namespace lcd::bench

@@ -10,29 +10,26 @@ namespace {
 /// A pivot row this many times longer than the current one is searched: walking a dense row would be quadratic.
 constexpr std::int64_t kSeekRatio = 16;
 
-Problems withValuesAsInput(Problem problem) {
+Problem withValuesAsInput(Problem problem) {
   problem.input = problem.matrix.values;
-  problem.start = poison(problem.input.size());
-  return {std::make_shared<Problem>(std::move(problem))};
+  return problem;
 }
 
-Problems prepareIlu0(Matrix matrix, const Variants&) {
-  return withValuesAsInput(problemWithFullDiagonal(std::move(matrix)));
+Problem makeIlu0(Subject& subject) {
+  return withValuesAsInput({.matrix = subject.matrix(), .normalized = subject.isNormalized()});
 }
 
-Problems prepareIc0(Matrix matrix, const Variants&) {
-  matrix = symmetrized(matrix);
-  matrix = normalized(matrix);
-  return withValuesAsInput(
-      {.matrix = triangleOf(matrix, Triangle::Lower), .triangle = Triangle::Lower, .normalized = true});
+Problem makeIc0(Subject& subject) {
+  return withValuesAsInput({.matrix = triangleOf(normalized(symmetrized(subject.original())), Triangle::Lower),
+                            .triangle = Triangle::Lower,
+                            .normalized = true});
 }
 
 template <Factorization kKind>
 Routine plan(const Problem&, const MatrixView<>& matrix, Operands& operands, const Options& options) {
   const Factorizer<> factorizer(matrix, kKind, options);
-  return {.run = [factorizer, &operands] { factorizer.factorize({}, operands.input, operands.output); },
-          .bytes = factorizer.plan().bytes(),
-          .plan = factorizer.plan()};
+  return routineOf(factorizer.plan(),
+                   [factorizer, &operands] { factorizer.factorize({}, operands.input, operands.output); });
 }
 
 /// The first position in `row` whose column is at least `col`.
@@ -97,14 +94,19 @@ void eliminateIc0Row(const Matrix& a, const SerialWorkspace& workspace, int row,
 }
 
 template <auto kEliminateRow>
+void factorizeSerially(const Matrix& a, SerialWorkspace& workspace, double* factors) {
+  for (int row = 0; row < a.rows; ++row) {
+    for (int p = a.offsets[row]; p < a.offsets[row + 1]; ++p) workspace.marker[a.indices[p]] = p;
+    kEliminateRow(a, workspace, row, factors);
+    for (int p = a.offsets[row]; p < a.offsets[row + 1]; ++p) workspace.marker[a.indices[p]] = -1;
+  }
+}
+
+template <auto kEliminateRow>
 Setting serial(const Problem& problem, Operands& operands) {
   return {"serial loop", [&a = problem.matrix, &operands] {
             const auto factorize = [&, workspace = std::make_shared<SerialWorkspace>(a)] {
-              for (int row = 0; row < a.rows; ++row) {
-                for (int p = a.offsets[row]; p < a.offsets[row + 1]; ++p) workspace->marker[a.indices[p]] = p;
-                kEliminateRow(a, *workspace, row, operands.output.data());
-                for (int p = a.offsets[row]; p < a.offsets[row + 1]; ++p) workspace->marker[a.indices[p]] = -1;
-              }
+              factorizeSerially<kEliminateRow>(a, *workspace, operands.output.data());
             };
             return Routine{.run = factorize,
                            .prepare = [&] { operands.setOutputTo(operands.input); },
@@ -113,7 +115,7 @@ Setting serial(const Problem& problem, Operands& operands) {
 }
 
 /// Of L U = A on the pattern.
-double ilu0Error(const Problem& problem, const Vector& lu) {
+double ilu0Error(const Problem& problem, const Routine&, std::span<const double> lu) {
   const Matrix& a = problem.matrix;
   return worstRow(a, [&](int row) {
     const int first = a.offsets[row];
@@ -135,7 +137,7 @@ double ilu0Error(const Problem& problem, const Vector& lu) {
 }
 
 /// Of L L^T = A on the pattern.
-double ic0Error(const Problem& problem, const Vector& l) {
+double ic0Error(const Problem& problem, const Routine&, std::span<const double> l) {
   const Matrix& a = problem.matrix;
   return worstRow(a, [&](int row) {
     double worst = 0;
@@ -152,24 +154,95 @@ double ic0Error(const Problem& problem, const Vector& l) {
 
 double work(const Matrix& a) { return a.entries() * (1 + a.entries() / (4.0 * a.rows)); }
 
-}  // namespace
-
-Op ilu0Op() {
-  return {.name = "ilu0",
-          .prepare = prepareIlu0,
-          .plan = plan<Factorization::Ilu0>,
-          .serial = serial<eliminateIlu0Row>,
-          .error = ilu0Error,
-          .work = work};
+/// Solves L U x = b.
+void applySerially(const Matrix& lu, const double* b, double* x) {
+  for (int row = 0; row < lu.rows; ++row) {
+    double sum = b[row];
+    for (int p = lu.offsets[row]; lu.indices[p] < row; ++p) sum -= lu.values[p] * x[lu.indices[p]];
+    x[row] = sum;
+  }
+  for (int row = lu.rows - 1; row >= 0; --row) {
+    double sum = x[row];
+    int p = lu.offsets[row + 1] - 1;
+    for (; lu.indices[p] > row; --p) sum -= lu.values[p] * x[lu.indices[p]];
+    x[row] = sum / lu.values[p];
+  }
 }
 
-Op ic0Op() {
-  return {.name = "ic0",
-          .prepare = prepareIc0,
-          .plan = plan<Factorization::Ic0>,
-          .serial = serial<eliminateIc0Row>,
-          .error = ic0Error,
-          .work = work};
+Problem applicationOf(Matrix a, bool normalized) {
+  Problem problem{.normalized = normalized, .input = randomVector(a.rows, 1), .factors = a};
+  SerialWorkspace workspace(a);
+  factorizeSerially<eliminateIlu0Row>(a, workspace, problem.factors.values.data());
+  problem.matrix = std::move(a);
+  return problem;
+}
+
+/// Normalises a matrix whose own ILU0 breaks down or overflows.
+Problem makeApply(Subject& subject) {
+  Problem problem = applicationOf(subject.matrix(), subject.isNormalized());
+  Vector x(problem.input.size());
+  applySerially(problem.factors, problem.input.data(), x.data());
+  if (std::ranges::all_of(x, [](double value) { return std::isfinite(value); })) return problem;
+  return applicationOf(normalized(subject.original()), true);
+}
+
+Routine planApply(const Problem&, const MatrixView<>& matrix, Operands& operands, const Options& options) {
+  const Preconditioner<> ilu(matrix, Factorization::Ilu0, options);
+  return {.run = [ilu, &operands] { ilu.apply(operands.input, operands.output); },
+          .factors = [ilu] { return ilu.factors(); },
+          .bytes = ilu.plan().bytes(),
+          .plan = ilu.plan()};
+}
+
+Setting serialApply(const Problem& problem, Operands& operands) {
+  return serialLoop([&] { applySerially(problem.factors, operands.input.data(), operands.output.data()); });
+}
+
+/// Of L U x = b, against |L| |U| |x| + |b|. A routine's own factors are checked too.
+double applyError(const Problem& problem, const Routine& routine, std::span<const double> x) {
+  const Matrix own = routine.factors ? routine.factors() : Matrix();
+  const Matrix& lu = routine.factors ? own : problem.factors;
+  const std::vector<Equation> minusUx = equationsOf(lu, [&](int row) {
+    Equation sum(0);
+    for (int p = positionOf(lu, row, row); p < lu.offsets[row + 1]; ++p) sum.addTerm(lu.values[p] * x[lu.indices[p]]);
+    return sum;
+  });
+  const double error = worstRow(lu, [&](int row) {
+    Equation equation(problem.input[row]);
+    for (int p = lu.offsets[row]; p < lu.offsets[row + 1] && lu.indices[p] <= row; ++p) {
+      const double l = lu.indices[p] == row ? 1 : lu.values[p];
+      const Equation& sum = minusUx[lu.indices[p]];
+      equation.addTerm(-l * sum.residual(), std::abs(l) * sum.scale());
+    }
+    return equation.error();
+  });
+  return routine.factors ? worseOf(error, ilu0Error(problem, routine, own.values)) : error;
+}
+
+}  // namespace
+
+std::vector<Op> factorizationOps() {
+  return {{.name = "ilu0",
+           .make = makeIlu0,
+           .plan = plan<Factorization::Ilu0>,
+           .vendor = VendorRoutine::Ilu0,
+           .serial = serial<eliminateIlu0Row>,
+           .error = ilu0Error,
+           .work = work},
+          {.name = "ic0",
+           .make = makeIc0,
+           .plan = plan<Factorization::Ic0>,
+           .vendor = VendorRoutine::Ic0,
+           .serial = serial<eliminateIc0Row>,
+           .error = ic0Error,
+           .work = work},
+          {.name = "apply",
+           .make = makeApply,
+           .plan = planApply,
+           .vendor = VendorRoutine::ApplyIlu0,
+           .serial = serialApply,
+           .error = applyError,
+           .work = work}};
 }
 
 }  // namespace lcd::bench

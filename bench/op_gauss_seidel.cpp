@@ -1,43 +1,33 @@
 #include "bench/op.h"
-#include "lcd/gauss_seidel.h"
 
 namespace lcd::bench {
 namespace {
 
-Problems prepare(Matrix matrix, const Variants&) {
-  const auto problem = std::make_shared<Problem>(problemWithFullDiagonal(std::move(matrix)));
-  problem->input = randomVector(problem->matrix.rows, 1);
-  problem->start = randomVector(problem->matrix.rows, 2);
-  return {problem};
+Routine plan(const Problem& problem, const MatrixView<>& matrix, Operands& operands, const Options& options) {
+  const GaussSeidel<> smoother(matrix, {.sweep = problem.sweep}, options);
+  return routineOf(smoother.plan(), [smoother, &operands] { smoother.sweep(operands.input, operands.output); });
 }
 
-Routine plan(const Problem&, const MatrixView<>& matrix, Operands& operands, const Options& options) {
-  const GaussSeidel<> smoother(matrix, {}, options);
-  return {.run = [smoother, &operands] { smoother.sweep(operands.input, operands.output); },
-          .bytes = smoother.plan().bytes(),
-          .plan = smoother.plan()};
-}
-
-void sweepSerially(const Matrix& a, const double* b, double* x) {
-  for (int row = 0; row < a.rows; ++row) {
-    double sum = b[row];
-    int p = a.offsets[row];
-    for (; a.indices[p] < row; ++p) sum -= a.values[p] * x[a.indices[p]];
-    const double diagonal = a.values[p];
-    while (++p < a.offsets[row + 1]) sum -= a.values[p] * x[a.indices[p]];
-    x[row] = sum / diagonal;
-  }
+void relax(const Matrix& a, int row, const double* b, double* x) {
+  double sum = b[row];
+  int p = a.offsets[row];
+  for (; a.indices[p] < row; ++p) sum -= a.values[p] * x[a.indices[p]];
+  const double diagonal = a.values[p];
+  while (++p < a.offsets[row + 1]) sum -= a.values[p] * x[a.indices[p]];
+  x[row] = sum / diagonal;
 }
 
 Setting serial(const Problem& problem, Operands& operands) {
-  return {
-      "serial loop", [&] {
-        return Routine{.run = [&] { sweepSerially(problem.matrix, operands.input.data(), operands.output.data()); }};
-      }};
+  return serialLoop([&] {
+    const Matrix& a = problem.matrix;
+    for (int row = 0; row < a.rows; ++row) relax(a, row, operands.input.data(), operands.output.data());
+    if (problem.sweep == Sweep::Symmetric)
+      for (int row = a.rows - 1; row >= 0; --row) relax(a, row, operands.input.data(), operands.output.data());
+  });
 }
 
 /// Of (L + D) x + U start = b.
-double error(const Problem& problem, const Vector& x) {
+double forwardError(const Problem& problem, const Routine&, std::span<const double> x) {
   const Matrix& a = problem.matrix;
   return worstRow(a, [&](int row) {
     Equation equation(problem.input[row]);
@@ -47,10 +37,63 @@ double error(const Problem& problem, const Vector& x) {
   });
 }
 
+/// Of (L + D) h + U start = b. The iterate between the two sweeps is gone, but their equations give
+/// h = x + D^-1 U (x - start), up to the rounding in both.
+double symmetricError(const Problem& problem, const Routine&, std::span<const double> x) {
+  const Matrix& a = problem.matrix;
+  const std::vector<Equation> minusH = equationsOf(a, [&](int row) {
+    int p = a.offsets[row];
+    while (a.indices[p] < row) ++p;
+    const double diagonal = a.values[p];
+    Equation sum(0);
+    sum.addTerm(x[row]);
+    while (++p < a.offsets[row + 1]) {
+      sum.addTerm(a.values[p] / diagonal * x[a.indices[p]]);
+      sum.addTerm(-a.values[p] / diagonal * problem.start[a.indices[p]]);
+    }
+    return sum;
+  });
+  // A term's magnitude is that of all that was rounded on the way to it: for h, the backward sweep's own row too.
+  const std::vector<Equation> rounded = equationsOf(a, [&](int row) {
+    Equation sum(problem.input[row]);
+    int p = a.offsets[row];
+    for (; a.indices[p] < row; ++p) sum.addTerm(a.values[p] * minusH[a.indices[p]].residual());
+    return Equation(minusH[row].scale() + sum.scale() / std::abs(a.values[p]));
+  });
+  return worstRow(a, [&](int row) {
+    Equation equation(problem.input[row]);
+    for (int p = a.offsets[row]; p < a.offsets[row + 1]; ++p) {
+      const int k = a.indices[p];
+      if (k <= row)
+        equation.addTerm(-a.values[p] * minusH[k].residual(), std::abs(a.values[p]) * rounded[k].scale());
+      else
+        equation.addTerm(a.values[p] * problem.start[k]);
+    }
+    return equation.error();
+  });
+}
+
 }  // namespace
 
-Op gaussSeidelOp() {
-  return {.name = "gauss-seidel", .prepare = prepare, .plan = plan, .serial = serial, .error = error};
+Op gaussSeidelOp(Sweep sweep) {
+  const bool symmetric = sweep == Sweep::Symmetric;
+  const auto make = [=](Subject& subject) {
+    const Matrix& a = subject.matrix();
+    return Problem{.matrix = a,
+                   .normalized = subject.isNormalized(),
+                   .input = randomVector(a.rows, 1),
+                   .start = randomVector(a.rows, 2),
+                   .sweep = sweep};
+  };
+  Op op{.name = "gauss-seidel",
+        .tags = {symmetric ? "symmetric" : "forward"},
+        .make = make,
+        .plan = plan,
+        .vendor = VendorRoutine::Sweep,
+        .serial = serial,
+        .error = symmetric ? symmetricError : forwardError};
+  op.problemName = op.fullName();
+  return op;
 }
 
 }  // namespace lcd::bench

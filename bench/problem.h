@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "lcd/gauss_seidel.h"
 #include "lcd/matrix_view.h"
 #include "lcd/plan.h"
 
@@ -16,23 +17,33 @@ using Vector = std::vector<double>;
 
 /// The data of one row of a table, in host memory.
 struct Problem {
+  [[nodiscard]] std::size_t outputSize() const { return start.empty() ? input.size() : start.size(); }
+  /// How many right-hand sides `input` holds.
+  [[nodiscard]] std::size_t columns() const { return input.size() / matrix.rows; }
+
   /// Canonical, and just the part that the operation reads.
   Matrix matrix;
   /// Which triangle `matrix` is, if it is one.
   std::optional<Triangle> triangle;
   bool normalized = false;
-  /// A right-hand side, or the values to factorize.
+  /// Right-hand sides, or the values to factorize.
   Vector input;
-  /// What the output holds before each call: NaNs, or the iterate that a sweep improves.
+  /// What the output holds before each call. If this is empty, it holds NaNs.
   Vector start;
+  /// The serial result, where that is the check.
+  Vector expected;
+  /// The ILU0 factors of `matrix`, for a baseline that applies them.
+  Matrix factors;
+  Sweep sweep = Sweep::Forward;
   /// For a CSC problem, the same one in CSR.
   std::shared_ptr<const Problem> csrTwin;
+  /// The problem after a value update.
+  std::shared_ptr<const Problem> updated;
 };
 
 /// A problem's vectors on a device. Every routine that is timed there works on the same ones.
 struct Operands {
-  Operands(const Device& device, const Problem& problem)
-      : device(device), input(device, problem.input), start(device, problem.start), output(device, start.size()) {}
+  Operands(const Device& device, const Problem& problem);
 
   void setOutputTo(const DeviceArray<double>& values) {
     device.copy(output.data(), values.data(), output.size() * sizeof(double));
@@ -42,6 +53,9 @@ struct Operands {
   DeviceArray<double> input;
   DeviceArray<double> start;
   DeviceArray<double> output;
+  /// The matrix's values before and after an update, if the problem has one.
+  DeviceArray<double> oldValues;
+  DeviceArray<double> newValues;
 };
 
 struct DeviceMatrix {
@@ -63,6 +77,12 @@ struct Routine {
   std::function<void()> run;
   /// Not timed. A baseline that works in place copies its input here.
   std::function<void()> prepare = [] {};
+  /// Takes new values of the matrix.
+  std::function<void(DeviceArray<double>& values)> update;
+  /// How it reads and writes several right-hand sides.
+  Layout layout;
+  /// The factors that it applies, if it computed its own.
+  std::function<Matrix()> factors;
   /// Device memory beyond the matrix and the operands.
   std::size_t bytes = 0;
   /// Only lcd has one.

@@ -12,7 +12,9 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::string_view kColumns = "{:<18} {:<3} {:>10} {:>10} {:>7} {:>9} {:>9} {:>15} {:>13}  {}\n";
+constexpr std::string_view kColumns = "{:<18} {:<24} {:>10} {:>10} {:>7} {:>9} {:>15} {:>13} {:>7}  {}\n";
+/// A plan may hold this much, however small its matrix.
+constexpr std::size_t kFreeBytes = 256 << 20;
 
 template <class... Cells>
 void printLine(const Cells&... cells) {
@@ -24,7 +26,9 @@ std::string fixed(double value, int digits = 1) {
   return std::isnan(value) ? "-" : fmt::format("{:.{}f}", value, digits);
 }
 
-double speedupOf(const Row& row) { return row.baseline.best.microseconds / row.lcd.microseconds; }
+double memoryRatioOf(const Row& row) {
+  return static_cast<double>(row.lcd.bytes) / static_cast<double>(row.matrixBytes);
+}
 
 Json textOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
@@ -37,16 +41,24 @@ void addSide(Json& json, const std::string& side, const Measurement& measurement
   json[side + "_error"] = measurement.error;
 }
 
-Json toJson(const Row& row) {
-  Json json{{"matrix", row.matrix},
+Json toJson(const Row& row, const DeviceFacts& device) {
+  Json json{{"op", row.op->name},
+            {"variant", row.op->fullName()},
+            {"target", toString(device.target)},
+            {"device", device.name},
+            {"cores", coreCount()},
+            {"matrix", row.matrix},
+            {"set", row.set},
             {"storage", nameOf(row.storage)},
-            {"triangle", row.triangle ? Json(row.triangle == Triangle::Lower ? "lower" : "upper") : Json()},
+            {"triangle", row.triangle ? Json(nameOf(*row.triangle)) : Json()},
             {"rows", row.rows},
             {"entries", row.entries},
+            {"matrix_bytes", row.matrixBytes},
             {"normalized", row.normalized},
             {"failure", textOrNull(row.failure())},
-            {"speedup", speedupOf(row)}};
+            {"speedup", row.speedup()}};
   addSide(json, "lcd", row.lcd);
+  json["form"] = row.lcd.schedule ? Json(toString(row.lcd.schedule->form)) : Json();
   json["schedule"] = row.lcd.schedule ? Json(toString(*row.lcd.schedule)) : Json();
   json["baseline"] = textOrNull(row.baseline.name);
   addSide(json, "baseline", row.baseline.best);
@@ -68,7 +80,48 @@ double meanSpeedup(const std::vector<const Row*>& rows, const std::function<doub
   return std::exp(sum / static_cast<double>(rows.size()));
 }
 
+/// `rows` have one operation and one set, and none has failed.
+void printSummaryOf(const std::vector<const Row*>& rows) {
+  const Row& first = *rows.front();
+  fmt::print(": {:.2f}x {}", meanSpeedup(rows, [](const Row& row) { return row.baseline.best.microseconds; }),
+             first.baseline.name);
+  if (first.storage == Storage::Csc)
+    fmt::print(", {:.2f}x its best of CSR and CSC", meanSpeedup(rows, [](const Row& row) {
+                 return std::fmin(row.baseline.best.microseconds, row.csrBaselineMicroseconds);
+               }));
+  if (!first.serial.setting.empty() && first.serial.setting != first.baseline.name)
+    fmt::print(", {}x one core", fixed(meanSpeedup(rows, [](const Row& row) { return row.serial.microseconds; }), 2));
+  const Row& worst = *std::ranges::min(rows, {}, &Row::speedup);
+  fmt::print("; worst {:.2f}x ({})", worst.speedup(), worst.matrix);
+
+  std::map<std::string, int> forms;
+  std::vector<std::string> normalized;
+  for (const Row* row : rows) {
+    ++forms[toString(row->lcd.schedule->form)];
+    if (row->normalized) normalized.push_back(row->matrix);
+  }
+  fmt::print("\n   ");
+  for (const auto& [form, count] : forms) fmt::print(" {} {};", count, form);
+  const Row& fattest = *std::ranges::max(
+      rows, {}, [](const Row* row) { return std::pair(row->lcd.bytes > kFreeBytes, memoryRatioOf(*row)); });
+  fmt::print(" plans up to {:.1f}x the matrix ({}, {:.0f} MB)", memoryRatioOf(fattest), fattest.matrix,
+             static_cast<double>(fattest.lcd.bytes) / 1e6);
+  if (normalized.size() == rows.size()) normalized = {"all"};
+  if (!normalized.empty()) fmt::print("; normalised: {}", fmt::join(normalized, " "));
+}
+
 }  // namespace
+
+void Row::describe(const Problem& problem) {
+  const Matrix& a = problem.matrix;
+  storage = a.storage;
+  triangle = problem.triangle;
+  normalized = problem.normalized;
+  rows = a.rows;
+  entries = a.entries();
+  matrixBytes =
+      std::span(a.offsets).size_bytes() + std::span(a.indices).size_bytes() + std::span(a.values).size_bytes();
+}
 
 std::string Row::failure() const {
   if (!setupFailure.empty()) return setupFailure;
@@ -77,13 +130,13 @@ std::string Row::failure() const {
   return text;
 }
 
-Report::Report(std::string_view op, DeviceFacts device, std::string jsonPath)
-    : op_(op), device_(std::move(device)), jsonPath_(std::move(jsonPath)) {
+Report::Report(DeviceFacts device, std::string jsonPath) : device_(std::move(device)), jsonPath_(std::move(jsonPath)) {
   // A path that cannot be written should not cost a whole run.
   if (!jsonPath_.empty()) const OutputFile probe(jsonPath_);
-  fmt::print("{} on {} ({}). Times are in us; * marks normalised values; a/b is lcd/baseline.\n", op_, device_.name,
-             toString(device_.target));
-  printLine("matrix", "", "lcd", "baseline", "speedup", "base csr", "one core", "plan ms", "memory MB", "schedule");
+  fmt::print("{} ({}), {} CPU threads. Times are in us; * marks normalised values; a/b is lcd/baseline.\n",
+             device_.name, toString(device_.target), coreCount());
+  printLine("matrix", "operation", "lcd", "baseline", "speedup", "one core", "plan ms", "memory MB", "/matrix",
+            "schedule");
 }
 
 void Report::add(Row row) {
@@ -91,52 +144,30 @@ void Report::add(Row row) {
   const Measurement& base = row.baseline.best;
   const auto megabytes = [](const Measurement& side) { return fixed(static_cast<double>(side.bytes) / 1e6); };
   const std::string failure = row.failure();
-  printLine(row.matrix + (row.normalized ? "*" : ""), nameOf(row.storage), fixed(lcd.microseconds),
-            fixed(base.microseconds), fixed(speedupOf(row), 2), fixed(row.csrBaselineMicroseconds),
-            fixed(row.serial.microseconds),
+  printLine(row.matrix + (row.normalized ? "*" : ""), row.op->fullName(), fixed(lcd.microseconds),
+            fixed(base.microseconds), fixed(row.speedup(), 2), fixed(row.serial.microseconds),
             fixed(lcd.planMicroseconds / 1e3) + "/" + fixed(base.planMicroseconds / 1e3),
-            megabytes(lcd) + "/" + megabytes(base), failure.empty() ? toString(*lcd.schedule) : "FAILED: " + failure);
+            megabytes(lcd) + "/" + megabytes(base), fixed(memoryRatioOf(row)),
+            failure.empty() ? toString(*lcd.schedule) : "FAILED: " + failure);
   rows_.push_back(std::move(row));
-  save();
-}
-
-void Report::save() const {
   if (jsonPath_.empty()) return;
-  Json list = Json::array();
-  for (const Row& row : rows_) {
-    Json json{{"op", op_}, {"target", toString(device_.target)}, {"device", device_.name}};
-    json.update(toJson(row));
-    list.push_back(std::move(json));
-  }
+  json_ +=
+      (json_.empty() ? "" : ",\n") + toJson(rows_.back(), device_).dump(-1, ' ', false, Json::error_handler_t::replace);
   OutputFile file(jsonPath_);
-  file.write(list.dump(1, ' ', false, Json::error_handler_t::replace) + "\n");
+  file.write("[\n" + json_ + "\n]\n");
   file.commit();
 }
 
-void Report::printMeans() const {
-  for (const bool generated : {false, true}) {
-    for (const Storage storage : {Storage::Csr, Storage::Csc}) {
-      std::vector<const Row*> rows;
-      for (const Row& row : rows_)
-        if (row.generated == generated && row.storage == storage) rows.push_back(&row);
-      const std::size_t failed = std::erase_if(rows, [](const Row* row) { return !row->failure().empty(); });
-      if (rows.empty() && failed == 0) continue;
-      fmt::print("geometric mean, {}, {} {}", nameOf(storage), rows.size(), generated ? "generated" : "from files");
-      if (failed > 0) fmt::print(" (and {} FAILED)", failed);
-      if (!rows.empty()) {
-        const Row& first = *rows.front();
-        fmt::print(": {:.2f}x {}", meanSpeedup(rows, [](const Row& row) { return row.baseline.best.microseconds; }),
-                   first.baseline.name);
-        if (storage == Storage::Csc)
-          fmt::print(", {:.2f}x its best of CSR and CSC", meanSpeedup(rows, [](const Row& row) {
-                       return std::fmin(row.baseline.best.microseconds, row.csrBaselineMicroseconds);
-                     }));
-        if (!first.serial.setting.empty() && first.serial.setting != first.baseline.name)
-          fmt::print(", {}x one core",
-                     fixed(meanSpeedup(rows, [](const Row& row) { return row.serial.microseconds; }), 2));
-      }
-      fmt::print("\n");
-    }
+void Report::printSummary() const {
+  std::map<std::pair<const Op*, std::string>, std::vector<const Row*>> groups;
+  for (const Row& row : rows_) groups[{row.op, row.set}].push_back(&row);
+  fmt::print("\nGeometric means\n");
+  for (auto& [key, rows] : groups) {
+    const std::size_t failed = std::erase_if(rows, [](const Row* row) { return !row->failure().empty(); });
+    fmt::print("{}, {} {}", key.first->fullName(), rows.size(), key.second);
+    if (failed > 0) fmt::print(" (and {} FAILED)", failed);
+    if (!rows.empty()) printSummaryOf(rows);
+    fmt::print("\n");
   }
 }
 

@@ -9,14 +9,18 @@ namespace lcd::bench {
 struct Row {
   /// Why the row has no speed-up, or nothing.
   [[nodiscard]] std::string failure() const;
+  [[nodiscard]] double speedup() const { return baseline.best.microseconds / lcd.microseconds; }
+  void describe(const Problem& problem);
 
+  const Op* op = nullptr;
   std::string matrix;
-  bool generated = false;
+  std::string set;
   Storage storage = Storage::Csr;
   std::optional<Triangle> triangle;
   bool normalized = false;
   std::int64_t rows = 0;
   std::int64_t entries = 0;
+  std::size_t matrixBytes = 0;
   /// What kept either side from being tried.
   std::string setupFailure;
   Measurement lcd;
@@ -30,20 +34,19 @@ struct Row {
 class Report {
  public:
   /// An empty path asks for no JSON.
-  Report(std::string_view op, DeviceFacts device, std::string jsonPath);
+  Report(DeviceFacts device, std::string jsonPath);
 
   void add(Row row);
-  /// Prints the geometric means, for each storage, of the files and of the generated matrices.
-  void printMeans() const;
+  /// Prints the geometric means and the worst cases, for each operation and set of matrices.
+  void printSummary() const;
   [[nodiscard]] bool anyFailed() const;
 
  private:
-  void save() const;
-
-  std::string op_;
   DeviceFacts device_;
   std::string jsonPath_;
   std::vector<Row> rows_;
+  /// The rows as JSON objects, split by commas.
+  std::string json_;
 };
 
 }  // namespace lcd::bench

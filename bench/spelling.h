@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <sstream>
 #include <string>
+#include <vector>
 
 #include "lcd/schedule.h"
 
@@ -17,6 +19,13 @@ constexpr auto valuesOf(ExecutionMode) {
 constexpr auto valuesOf(DependenceProtocol) {
   using enum DependenceProtocol;
   return std::array{Auto, Counters, Flags, Value};
+}
+
+inline std::vector<std::string> split(const std::string& text, char separator) {
+  std::vector<std::string> parts;
+  std::istringstream stream(text + separator);
+  for (std::string part; std::getline(stream, part, separator);) parts.push_back(part);
+  return parts;
 }
 
 /// As in "auto|direct|packed|staged".

@@ -26,7 +26,6 @@ struct SweepArguments {
   std::string outPath;
   Fields lists;
   std::string schedulesPath;
-  double budgetSeconds = 0;
   double memoryGigabytes = halfOfMemory() / 1e9;
 };
 
@@ -57,14 +56,19 @@ class Sweeper {
       : workload_(workload),
         memoryBytes_(arguments.memoryGigabytes * 1e9),
         requests_(requestsOf(workload, arguments)),
-        testbed_(workload.op, workload.target, kEffort),
+        testbed_(workload.target, kEffort),
         table_(arguments.outPath) {}
 
   void run() {
     forEachMatrix(workload_, [&](const LoadedMatrix& loaded) {
-      const Fields cells{{"op", std::string(workload_.op.name)}, {"matrix", loaded.name}};
-      if (!loaded.failure.empty()) record(cells, {{"status", "failed"}, {"note", loaded.failure}});
-      for (const auto& problem : loaded.problems) sweep(*problem, requests_.at(loaded.name), cells);
+      for (std::size_t i = 0; i < workload_.ops.size(); ++i) {
+        const Op& op = workload_.ops[i];
+        const Fields cells{{"op", op.fullName()}, {"matrix", loaded.name}};
+        if (const auto& [problem, failure] = loaded.problems[i]; problem)
+          sweep(op, *problem, requests_.at(loaded.name), cells);
+        else
+          record(cells, {{"status", "failed"}, {"note", failure}});
+      }
     });
   }
 
@@ -93,12 +97,12 @@ class Sweeper {
     table_.add(cells);
   }
 
-  void sweep(const Problem& problem, const std::vector<ScheduleRequest>& requests, Fields cells) {
+  void sweep(const Op& op, const Problem& problem, const std::vector<ScheduleRequest>& requests, Fields cells) {
     cells["storage"] = nameOf(problem.matrix.storage);
     cells["rows"] = std::to_string(problem.matrix.rows);
     cells["entries"] = std::to_string(problem.matrix.entries());
-    Operands operands(testbed_.device(), problem);
-    const Measurement baseline = testbed_.baseline(problem, operands).best;
+    Trial trial(op, problem, testbed_.device());
+    const Measurement baseline = testbed_.baseline(trial).best;
     cells["kind"] = "baseline";
     record(cells, cellsOf(baseline));
 
@@ -107,14 +111,13 @@ class Sweeper {
     appendNew(all, requests);
     Proposals proposals;
     const auto plan = [&](const ScheduleRequest& request) {
-      Options options{.device = testbed_.device()};
-      if (!request.fields().empty()) options = request.applyTo(options, proposals);
-      return testbed_.plan({"", [&] { return workload_.op.plan(problem, problem.matrix, operands, options); }});
+      const Options options = request.fields().empty() ? Options() : request.applyTo({}, proposals);
+      return testbed_.plan(trial.settingOf("", op.plan, problem.matrix, options));
     };
     double byDefault = Measurement::kUnknown;
     double best = Measurement::kUnknown;
     const auto time = [&](const ScheduleRequest& request, const Planned& planned) {
-      const Measurement measurement = testbed_.measure(planned, problem, operands);
+      const Measurement measurement = testbed_.measure(planned, trial);
       Fields outcome = cellsOf(measurement);
       outcome.insert(request.fields().begin(), request.fields().end());
       const bool forced = !request.fields().empty();
@@ -126,11 +129,11 @@ class Sweeper {
       // Throws if a fault has left the device unusable.
       testbed_.device().synchronize();
     };
-    const double plansThatFit = memoryBytes_ / (kPlanningBytesPerWork * workload_.op.work(problem.matrix));
+    const double plansThatFit = memoryBytes_ / (kPlanningBytesPerWork * op.work(problem.matrix));
     inBatches(all, static_cast<std::size_t>(std::clamp<double>(plansThatFit, 1, coreCount())), plan, time);
 
-    fmt::print("{:<18} {}  baseline {:9.1f} us  default {:9.1f}  best of {} {:9.1f}\n", cells["matrix"],
-               cells["storage"], baseline.microseconds, byDefault, all.size(), best);
+    fmt::print("{:<18} {}  baseline {:9.1f} us  default {:9.1f}  best of {} {:9.1f}\n", cells["matrix"], cells["op"],
+               baseline.microseconds, byDefault, all.size(), best);
     std::fflush(stdout);
   }
 
@@ -144,16 +147,18 @@ class Sweeper {
 
 int run(const Workload& workload, const SweepArguments& arguments) {
   if (arguments.outPath.empty()) throw InputError("--out is required");
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(arguments.budgetSeconds);
+  for (const Op& op : workload.ops)
+    if (op.setup == Setup::Planning)
+      throw InputError(fmt::format("{} times planning, which a sweep does side by side; use lcd-bench", op.name));
   Sweeper sweeper(workload, arguments);
   // Planning cannot be interrupted, so a spent budget ends the process.
   const std::jthread watchdog([&](const std::stop_token& finished) {
-    if (arguments.budgetSeconds == 0) return;
+    if (!workload.deadline) return;
     std::mutex mutex;
     std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_until(lock, finished, deadline, [] { return false; });
+    std::condition_variable_any().wait_until(lock, finished, *workload.deadline, [] { return false; });
     if (finished.stop_requested()) return;
-    fmt::print(stderr, "The budget of {} s is spent.\n", arguments.budgetSeconds);
+    fmt::print(stderr, "The budget is spent.\n");
     sweeper.stopNow();
   });
   sweeper.run();
@@ -166,7 +171,7 @@ int run(const Workload& workload, const SweepArguments& arguments) {
 int main(int argc, char** argv) {
   using namespace lcd::bench;
   SweepArguments arguments;
-  CommandLine commandLine("Times the default schedule, the baseline, and every combination of the lists.", "csr");
+  CommandLine commandLine("Times the default schedule, the baseline, and every combination of the lists.", true);
   commandLine.addOption("--out", "FILE", "The tab-separated results (required)",
                         [&](const std::string& path) { arguments.outPath = path; });
   commandLine.addOption("--schedules", "FILE", "Tab-separated schedules, matrix by matrix",
@@ -175,8 +180,7 @@ int main(int argc, char** argv) {
     commandLine.addOption(field == "mode" ? "--execution-mode" : fmt::format("--{}", field),
                           field == "tiling" ? "SLABSxCROSSxCAPACITY,..." : "LIST", "Values to force, split by commas",
                           [&, field](const std::string& list) { arguments.lists.emplace(field, list); });
-  commandLine.addOption("--budget", "Stops after this many seconds", arguments.budgetSeconds);
   commandLine.addOption("--memory", "Gigabytes for the plans of one batch (default: half of the host's)",
                         arguments.memoryGigabytes);
-  return commandLine.main(argc, argv, [&](const Workload& workload) { return run(workload, arguments); });
+  return commandLine.main(argc, argv, run, arguments);
 }

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t kFewestRepeats = 3;
 /// Planning that is quicker than this is always done twice.
-constexpr double kQuickPlanMicroseconds = 500e3;
+constexpr double kQuickPlanMicroseconds = 1e6;
 /// Planning that is slower than this dwarfs compiling, and is done once.
 constexpr double kSlowPlanMicroseconds = 5e6;
 
@@ -43,10 +43,26 @@ std::string kernelsOf(const Measurement& measurement) {
   return measurement.setting + toString(schedule);
 }
 
+/// Gathers the times of `call`.
+std::vector<double> repeat(const std::function<double()>& call, Effort effort, std::size_t fewest) {
+  std::vector<double> times;
+  double total = 0;
+  do {
+    total += times.emplace_back(call());
+    // A call so slow that it exhausts the effort many times over varies little.
+  } while (times.size() < effort.repeats && total < effort.microseconds * (times.size() < fewest ? 10 : 1));
+  return times;
+}
+
 }  // namespace
 
-Testbed::Testbed(const Op& op, const Device& device, Effort effort)
-    : op_(op), device_(device), effort_(effort), vendor_(loadVendor(device)) {}
+Setting Trial::settingOf(std::string name, const Planner& planner, const MatrixView<>& matrix, Options options) {
+  options.device = operands.device;
+  if (op.setup == Setup::Planning) options.expected_runs = op.runs;
+  return {std::move(name), [=, this] { return planner(problem, matrix, operands, options); }};
+}
+
+Testbed::Testbed(const Device& device, Effort effort) : device_(device), effort_(effort), vendor_(loadVendor(device)) {}
 
 Planned Testbed::plan(const Setting& setting) const {
   Planned planned{.measurement = {.setting = setting.name}};
@@ -66,66 +82,109 @@ Planned Testbed::plan(const Setting& setting) const {
   return planned;
 }
 
-Planned Testbed::planWarm(const Setting& setting) {
-  Planned first = plan(setting);
-  if (!first.routine) return first;
-  const bool seen = !kernelsSeen_.insert(kernelsOf(first.measurement)).second;
-  if (first.measurement.planMicroseconds > (seen ? kQuickPlanMicroseconds : kSlowPlanMicroseconds)) return first;
-  first.routine.reset();
-  return plan(setting);
+bool Testbed::mayHaveCompiled(const Measurement& measurement) {
+  const bool seen = !kernelsSeen_.insert(kernelsOf(measurement)).second;
+  return measurement.planMicroseconds < (seen ? kQuickPlanMicroseconds : kSlowPlanMicroseconds);
 }
 
-double Testbed::timeOneCall(const Routine& routine, Operands& operands) const {
+double Testbed::timeRuns(const Routine& routine, Trial& trial) const {
+  Operands& operands = trial.operands;
+  const bool updates = trial.op.setup == Setup::Update;
+  if (updates) routine.update(operands.oldValues);
   operands.setOutputTo(operands.start);
   routine.prepare();
   device_.synchronize();
-  return vendor_ ? vendor_->microsecondsOf(routine.run) : hostMicrosecondsOf(device_, routine.run);
+  const std::function<void()> call = [&] {
+    if (updates) routine.update(operands.newValues);
+    routine.run();
+    for (int run = 1; run < trial.op.runs; ++run) {
+      routine.prepare();
+      routine.run();
+    }
+  };
+  return vendor_ ? vendor_->microsecondsOf(call) : hostMicrosecondsOf(device_, call);
 }
 
-Measurement Testbed::measure(const Planned& planned, const Problem& problem, Operands& operands) const {
+void Testbed::conclude(Measurement& measurement, std::vector<double> times, const Routine& routine, Trial& trial) {
+  if (routine.plan) routine.plan->wait();
+  std::span<const double> output(trial.operands.output.data(), trial.operands.output.size());
+  if (device_.facts().target != Target::Cpu) {
+    if (download_.size() < output.size()) download_ = Vector(output.size());
+    device_.copy(download_.data(), output.data(), output.size_bytes());
+    output = {download_.data(), output.size()};
+  }
+  measurement.error = trial.op.error(trial.problem, routine, output);
+  if (!(measurement.error <= kErrorBound))
+    throw Error(fmt::format("wrong result: the error is {:.2g}", measurement.error));
+  std::ranges::sort(times);
+  measurement.microseconds = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
+  measurement.repeats = times.size();
+}
+
+Measurement Testbed::measure(const Planned& planned, Trial& trial) {
   Measurement measurement = planned.measurement;
   if (!planned.routine) return measurement;
-  const Routine& routine = *planned.routine;
-  const auto repeat = [&](Effort effort, std::size_t fewest) {
-    std::vector<double> times;
-    double total = 0;
-    do {
-      total += times.emplace_back(timeOneCall(routine, operands));
-      // A call so slow that it exhausts the effort many times over varies little.
-    } while (times.size() < effort.repeats && total < effort.microseconds * (times.size() < fewest ? 10 : 1));
-    if (routine.plan) routine.plan->wait();
-    return times;
-  };
   try {
-    repeat({effort_.microseconds / 10, effort_.repeats / 5}, 1);
-    std::vector<double> times = repeat(effort_, kFewestRepeats);
-    measurement.error = op_.error(problem, operands.output.toHost());
-    if (!(measurement.error <= kErrorBound))
-      throw Error(fmt::format("wrong result: the backward error is {:.2g}", measurement.error));
-    std::ranges::sort(times);
-    measurement.microseconds = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
-    measurement.repeats = times.size();
+    const auto call = [&] { return timeRuns(*planned.routine, trial); };
+    std::vector<double> times = repeat(call, {effort_.microseconds / 10, effort_.repeats / 5}, 1);
+    // A first call that is this slow needed no warm-up.
+    if (times[0] < effort_.microseconds * 10) times = repeat(call, effort_, kFewestRepeats);
+    conclude(measurement, std::move(times), *planned.routine, trial);
   } catch (const std::exception& failure) {
     measurement.failure = failure.what();
   }
   return measurement;
 }
 
-Baseline Testbed::baseline(const Problem& problem, Operands& operands) {
-  if (!vendor_) return serialBaseline(problem);
+Measurement Testbed::measureWithPlanning(const Setting& setting, Trial& trial) {
+  Planned planned;
+  try {
+    const auto call = [&] {
+      planned.routine.reset();
+      planned = plan(setting);
+      if (!planned.routine) throw Error(planned.measurement.failure);
+      return planned.measurement.planMicroseconds + timeRuns(*planned.routine, trial);
+    };
+    std::vector<double> times{call()};
+    if (mayHaveCompiled(planned.measurement)) times = repeat(call, effort_, kFewestRepeats);
+    conclude(planned.measurement, std::move(times), *planned.routine, trial);
+  } catch (const std::exception& failure) {
+    planned.measurement.failure = failure.what();
+  }
+  return planned.measurement;
+}
+
+Measurement Testbed::measure(const Setting& setting, Trial& trial) {
+  if (trial.op.setup == Setup::Planning) return measureWithPlanning(setting, trial);
+  Planned planned = plan(setting);
+  if (planned.routine && mayHaveCompiled(planned.measurement)) {
+    planned.routine.reset();
+    planned = plan(setting);
+  }
+  return measure(planned, trial);
+}
+
+Baseline Testbed::baseline(Trial& trial) {
+  const Op& op = trial.op;
+  if (op.library) {
+    const DeviceMatrix matrix(device_, trial.problem.matrix);
+    const Measurement measurement = measure(trial.settingOf("lcd's library", op.library, matrix.view, {}), trial);
+    return {measurement.setting, measurement, {measurement}};
+  }
+  if (!vendor_ || !op.vendor) return serialBaseline(op, trial.problem);
   Baseline baseline{.name = vendor_->name()};
-  for (const Setting& setting : vendor_->settings(op_.name, problem, operands))
-    baseline.settings.push_back(measure(planWarm(setting), problem, operands));
+  for (const Setting& setting : vendor_->settings(*op.vendor, trial.problem, trial.operands))
+    baseline.settings.push_back(measure(setting, trial));
   baseline.best = std::ranges::min(baseline.settings, {}, [](const Measurement& measurement) {
     return measurement.ok() ? measurement.microseconds : std::numeric_limits<double>::infinity();
   });
   return baseline;
 }
 
-Baseline Testbed::serialBaseline(const Problem& problem) const {
-  const Testbed cpu(op_, Target::Cpu, effort_);
-  Operands operands(cpu.device(), problem);
-  const Measurement measurement = cpu.measure(cpu.plan(op_.serial(problem, operands)), problem, operands);
+Baseline Testbed::serialBaseline(const Op& op, const Problem& problem) const {
+  Testbed cpu(Target::Cpu, effort_);
+  Trial trial(op, problem, cpu.device());
+  const Measurement measurement = cpu.measure(op.serial(problem, trial.operands), trial);
   return {measurement.setting, measurement, {measurement}};
 }
 

@@ -4,11 +4,10 @@
 #include <set>
 
 #include "bench/op.h"
-#include "bench/vendor.h"
 
 namespace lcd::bench {
 
-/// A result with a larger componentwise backward error is wrong.
+/// A result with a larger error is wrong.
 inline constexpr double kErrorBound = 1e-12;
 
 /// Calls are repeated until they have taken this long in all, or are this many.
@@ -50,10 +49,24 @@ struct Planned {
   Measurement measurement;
 };
 
-/// Plans, times and checks the routines of one operation on one device, all in the same way.
+/// An operation on one problem, with its vectors on a device.
+struct Trial {
+  Trial(const Op& op, const Problem& problem, const Device& device)
+      : op(op), problem(problem), operands(device, problem) {}
+
+  /// `planner` on `matrix`, which must outlive the setting. Where planning is timed, lcd is told how many runs follow.
+  [[nodiscard]] Setting settingOf(std::string name, const Planner& planner, const MatrixView<>& matrix,
+                                  Options options);
+
+  const Op& op;
+  const Problem& problem;
+  Operands operands;
+};
+
+/// Plans, times and checks routines on one device, all in the same way.
 class Testbed {
  public:
-  Testbed(const Op& op, const Device& device, Effort effort);
+  Testbed(const Device& device, Effort effort);
 
   [[nodiscard]] const Device& device() const { return device_; }
   /// Without a vendor's module, the baseline runs on the CPU and the timer is the host's clock.
@@ -61,23 +74,29 @@ class Testbed {
 
   /// Threads may plan at once.
   [[nodiscard]] Planned plan(const Setting& setting) const;
-  /// Plans again where the first time may have included compiling or loading kernels.
-  [[nodiscard]] Planned planWarm(const Setting& setting);
   /// Nothing else should be running. A failure is recorded, not thrown.
-  [[nodiscard]] Measurement measure(const Planned& planned, const Problem& problem, Operands& operands) const;
+  [[nodiscard]] Measurement measure(const Planned& planned, Trial& trial);
+  /// Plans and measures, with the time for compiling or loading kernels left out.
+  [[nodiscard]] Measurement measure(const Setting& setting, Trial& trial);
 
-  /// The vendor's library at its best setting, or else `serialBaseline`.
-  [[nodiscard]] Baseline baseline(const Problem& problem, Operands& operands);
-  [[nodiscard]] Baseline serialBaseline(const Problem& problem) const;
+  /// The library's or the vendor's routine at its best setting, or else `serialBaseline`.
+  [[nodiscard]] Baseline baseline(Trial& trial);
+  [[nodiscard]] Baseline serialBaseline(const Op& op, const Problem& problem) const;
 
  private:
-  [[nodiscard]] double timeOneCall(const Routine& routine, Operands& operands) const;
+  [[nodiscard]] bool mayHaveCompiled(const Measurement& measurement);
+  [[nodiscard]] Measurement measureWithPlanning(const Setting& setting, Trial& trial);
+  /// Of one call, without planning.
+  [[nodiscard]] double timeRuns(const Routine& routine, Trial& trial) const;
+  /// Checks the output, and if it is right records the median.
+  void conclude(Measurement& measurement, std::vector<double> times, const Routine& routine, Trial& trial);
 
-  Op op_;
   Device device_;
   Effort effort_;
   std::unique_ptr<Vendor> vendor_;
   std::set<std::string> kernelsSeen_;
+  /// Kept, since fresh pages cost more than the copy into them.
+  Vector download_;
 };
 
 }  // namespace lcd::bench

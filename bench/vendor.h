@@ -1,10 +1,10 @@
 #pragma once
 
-#include <string_view>
-
 #include "bench/problem.h"
 
 namespace lcd::bench {
+
+enum class VendorRoutine : std::uint8_t { Solve, SolveMany, Sweep, Ilu0, Ic0, ApplyIlu0 };
 
 /// A GPU maker's timer and sparse library. It lives in a module, so that the programs start without its libraries.
 class Vendor {
@@ -14,8 +14,8 @@ class Vendor {
   [[nodiscard]] virtual std::string name() const = 0;
   /// The time between two events on the default stream, around `call`.
   virtual double microsecondsOf(const std::function<void()>& call) = 0;
-  /// Every way in which the library offers `op` for the problem's storage.
-  virtual std::vector<Setting> settings(std::string_view op, const Problem& problem, Operands& operands) = 0;
+  /// Every way in which the library offers `routine` for the problem's storage.
+  virtual std::vector<Setting> settings(VendorRoutine routine, const Problem& problem, Operands& operands) = 0;
 };
 
 }  // namespace lcd::bench

@@ -35,26 +35,43 @@ std::string shortName(const std::string& source) {
   return name;
 }
 
-LoadedMatrix load(const Workload& workload, const std::string& source) {
-  LoadedMatrix loaded{.name = shortName(source), .generated = source.starts_with(kGenerated)};
+LoadedMatrix load(const Workload& workload, const std::string& source,
+                  const std::function<void(const Op&, const Problem&)>& warmUp) {
+  LoadedMatrix loaded{.name = shortName(source), .set = source.starts_with(kGenerated) ? "generated" : "files"};
+  if (workload.isOverdue()) return loaded;
   try {
     Matrix matrix = loadMatrix(source);
     if (matrix.rows != matrix.cols || matrix.rows == 0)
       throw InputError(
           fmt::format("{} is {} by {}; it must be square and not empty", source, matrix.rows, matrix.cols));
-    loaded.problems = workload.op.prepare(std::move(matrix), workload.variants);
+    Subject subject(std::move(matrix));
+    const auto prepare = [&](const Op& op) -> Prepared {
+      try {
+        SharedProblem problem = problemOf(op, subject);
+        if (warmUp) warmUp(op, *problem);
+        return {std::move(problem)};
+      } catch (const std::exception& failure) {
+        return {.failure = failure.what()};
+      }
+    };
+    inBatches(workload.ops, coreCount(), prepare,
+              [&](const Op&, Prepared prepared) { loaded.problems.push_back(std::move(prepared)); });
   } catch (const std::exception& failure) {
-    loaded.failure = failure.what();
+    loaded.problems.assign(workload.ops.size(), {.failure = failure.what()});
   }
   return loaded;
 }
 
 }  // namespace
 
-void forEachMatrix(const Workload& workload, const std::function<void(const LoadedMatrix&)>& visit) {
+void forEachMatrix(const Workload& workload, const std::function<void(const LoadedMatrix&)>& visit,
+                   const std::function<void(const Op&, const Problem&)>& warmUp) {
   inBatches(
-      expanded(workload.sources), coreCount(), [&](const std::string& source) { return load(workload, source); },
-      [&](const std::string&, const LoadedMatrix& loaded) { visit(loaded); });
+      expanded(workload.sources), coreCount(),
+      [&](const std::string& source) { return load(workload, source, warmUp); },
+      [&](const std::string&, const LoadedMatrix& loaded) {
+        if (!workload.isOverdue()) visit(loaded);
+      });
 }
 
 std::vector<std::string> matrixNames(const Workload& workload) {

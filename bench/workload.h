@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <future>
 
 #include "bench/op.h"
@@ -8,24 +9,35 @@ namespace lcd::bench {
 
 /// What both programs are asked to run.
 struct Workload {
-  Op op;
+  [[nodiscard]] bool isOverdue() const { return deadline && std::chrono::steady_clock::now() > *deadline; }
+
+  std::vector<Op> ops;
   /// Paths, `gen:NAME` or `large`.
   std::vector<std::string> sources;
-  Variants variants;
   Target target = Target::Auto;
+  /// When to stop, if at all.
+  std::optional<std::chrono::steady_clock::time_point> deadline;
+};
+
+/// A problem, or the reason why there is none.
+struct Prepared {
+  SharedProblem problem;
+  std::string failure;
 };
 
 struct LoadedMatrix {
   /// The generator's name, or the file's without folder and extensions.
   std::string name;
-  bool generated = false;
-  Problems problems;
-  /// Why there are no problems.
-  std::string failure;
+  /// Matrices of one set share a mean: "files" or "generated".
+  std::string set;
+  /// One for each operation.
+  std::vector<Prepared> problems;
 };
 
-/// Visits the matrices in order. They load in batches, on all cores, and never during a visit.
-void forEachMatrix(const Workload& workload, const std::function<void(const LoadedMatrix&)>& visit);
+/// Visits the matrices in order, until the deadline. They load in batches, on all cores, and never during a visit.
+/// `warmUp` is called as each problem is made, on any thread.
+void forEachMatrix(const Workload& workload, const std::function<void(const LoadedMatrix&)>& visit,
+                   const std::function<void(const Op&, const Problem&)>& warmUp = {});
 
 /// The names that `forEachMatrix` will give.
 std::vector<std::string> matrixNames(const Workload& workload);
@@ -44,7 +56,5 @@ void inBatches(const std::vector<Item>& items, std::size_t batch, const auto& ma
     for (std::size_t i = 0; i < results.size(); ++i) use(items[first + i], results[i].get());
   }
 }
-
-inline std::string nameOf(Storage storage) { return storage == Storage::Csr ? "csr" : "csc"; }
 
 }  // namespace lcd::bench

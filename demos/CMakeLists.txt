@@ -4,7 +4,7 @@ add_library(lcd_demo STATIC demo.cpp)
 target_include_directories(lcd_demo PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(lcd_demo PUBLIC lcd PRIVATE CLI11::CLI11 fmt::fmt)
 
-foreach(demo sptrsv gauss_seidel spilu0 longest_path flow_accumulation kaczmarz projected_gauss_seidel)
+foreach(demo sptrsv gauss_seidel spilu0 longest_path flow_accumulation kaczmarz projected_gauss_seidel iir_filter)
   add_executable(${demo} ${demo}.cpp)
   target_link_libraries(${demo} PRIVATE lcd_demo)
   add_test(NAME Demo.${demo} COMMAND ${demo})

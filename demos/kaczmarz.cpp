@@ -1,42 +1,8 @@
-// Lesson 6: a Kaczmarz sweep, which projects x onto the hyperplane of each equation in turn.
-//
-// A row both gathers from x and scatters into it, so two rows depend on each other whenever they share a column. The
-// task graph is not that of a triangle of the matrix, and nobody has to work it out by hand.
+// Runs the lesson in kaczmarz.h.
 
-#include "demos/demo.h"
+#include "demos/kaczmarz.h"
 
 using namespace demos;
-using namespace lcd;
-
-namespace {
-
-void sweep(Indices Ap, Indices Ai, Fixed<double> Ax, In<double> b, Out<double> x) {
-  loop("i", 0, b.size(), [&](Int i) {
-    Var residual = b[i];
-    Var squaredNorm = 0.0;
-    loop("gather", Ap[i], Ap[i + 1], [&](Int j) {
-      residual -= Ax[j] * x[Ai[j]];
-      squaredNorm += Ax[j] * Ax[j];
-    });
-    const Var step = residual / squaredNorm;
-    loop("scatter", Ap[i], Ap[i + 1], [&](Int j) { x[Ai[j]] += step * Ax[j]; });
-  });
-}
-
-void sweepSerially(const Matrix& A, const Vector& b, Vector& x) {
-  for (int i = 0; i < A.rows; ++i) {
-    double residual = b[i];
-    double squaredNorm = 0;
-    for (int j = A.offsets[i]; j < A.offsets[i + 1]; ++j) {
-      residual -= A.values[j] * x[A.indices[j]];
-      squaredNorm += A.values[j] * A.values[j];
-    }
-    const double step = residual / squaredNorm;
-    for (int j = A.offsets[i]; j < A.offsets[i + 1]; ++j) x[A.indices[j]] += step * A.values[j];
-  }
-}
-
-}  // namespace
 
 int main(int argc, char** argv) {
   Demo demo("Runs one Kaczmarz sweep for A x = b.");
@@ -44,9 +10,9 @@ int main(int argc, char** argv) {
     const Vector b = randomVector(A.rows);
     const DeviceVector deviceB(demo.device(), b);
     Vector x0(A.rows);
-    const auto plan = parallel(sweep, demo.configured({})).plan(A.offsets, A.indices, A.values, b, x0);
+    const auto plan = parallel(kaczmarzSweep, demo.configured({})).plan(A.offsets, A.indices, A.values, b, x0);
     demo.compare(
         "Kaczmarz sweep", plan, x0, [&](DeviceVector& x) { plan.run({}, deviceB, x); },
-        [&](Vector& x) { sweepSerially(A, b, x); });
+        [&](Vector& x) { kaczmarzSweepSerially(A, b, x); });
   });
 }

@@ -10,16 +10,17 @@ namespace {
 void measureSpoiled(const std::function<void(std::span<double>)>& spoil,
                     const testing::Matcher<const std::string&>& failure) {
   for (const Op& op : allOps()) {
-    SCOPED_TRACE(op.name);
-    const Testbed testbed(op, Target::Cpu, {.microseconds = 1, .repeats = 1});
-    const auto problem = op.prepare(loadMatrix("gen:27pt-4"), {}).front();
-    Operands operands(testbed.device(), *problem);
-    Planned planned = testbed.plan(op.serial(*problem, operands));
+    SCOPED_TRACE(op.fullName());
+    Testbed testbed(Target::Cpu, {.microseconds = 1, .repeats = 1});
+    Subject subject(loadMatrix("gen:27pt-4"));
+    Trial trial(op, *problemOf(op, subject), testbed.device());
+    Operands& operands = trial.operands;
+    Planned planned = testbed.plan(op.serial(trial.problem, operands));
     planned.routine->run = [&, run = planned.routine->run] {
       run();
       spoil({operands.output.data(), operands.output.size()});
     };
-    const Measurement measurement = testbed.measure(planned, *problem, operands);
+    const Measurement measurement = testbed.measure(planned, trial);
     EXPECT_THAT(measurement.failure, failure);
     EXPECT_EQ(std::isnan(measurement.microseconds), !measurement.ok());
   }
@@ -30,7 +31,7 @@ TEST(BenchChecks, AcceptTheSerialResult) {
 }
 
 TEST(BenchChecks, RejectOneSlightlyWrongValue) {
-  measureSpoiled([](std::span<double> output) { output[output.size() / 2] *= 1 + 1e-8; },
+  measureSpoiled([](std::span<double> output) { output[output.size() / 2] += 1e-9; },
                  testing::HasSubstr("wrong result"));
 }
 
@@ -41,12 +42,23 @@ TEST(BenchChecks, RejectValuesThatAreNotFinite) {
 
 TEST(BenchChecks, RejectARoutineThatLeavesAnEarlierResultInPlace) {
   for (const Op& op : allOps()) {
-    const Testbed testbed(op, Target::Cpu, {.microseconds = 1, .repeats = 1});
-    const auto problem = op.prepare(loadMatrix("gen:5pt-4"), {}).front();
-    Operands operands(testbed.device(), *problem);
-    ASSERT_TRUE(testbed.measure(testbed.plan(op.serial(*problem, operands)), *problem, operands).ok());
-    EXPECT_FALSE(testbed.measure({.routine = Routine{.run = [] {}}}, *problem, operands).ok()) << op.name;
+    Testbed testbed(Target::Cpu, {.microseconds = 1, .repeats = 1});
+    Subject subject(loadMatrix("gen:5pt-4"));
+    Trial trial(op, *problemOf(op, subject), testbed.device());
+    ASSERT_TRUE(testbed.measure(op.serial(trial.problem, trial.operands), trial).ok());
+    const Planned idle{.routine = Routine{.run = [] {}, .update = [](DeviceArray<double>&) {}}};
+    EXPECT_FALSE(testbed.measure(idle, trial).ok()) << op.fullName();
   }
+}
+
+TEST(BenchChecks, RejectAnUpdateThatDoesNothing) {
+  const Op op = selectOps("refresh").front();
+  Testbed testbed(Target::Cpu, {.microseconds = 1, .repeats = 1});
+  Subject subject(loadMatrix("gen:5pt-4"));
+  Trial trial(op, *problemOf(op, subject), testbed.device());
+  Planned planned = testbed.plan(op.serial(trial.problem, trial.operands));
+  planned.routine->update = [](DeviceArray<double>&) {};
+  EXPECT_THAT(testbed.measure(planned, trial).failure, testing::HasSubstr("wrong result"));
 }
 
 }  // namespace

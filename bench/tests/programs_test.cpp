@@ -4,6 +4,7 @@
 
 #include <map>
 #include <nlohmann/json.hpp>
+#include <ranges>
 #include <sstream>
 
 #include "test_support/scratch_folder.h"
@@ -47,7 +48,7 @@ class BenchPrograms : public testing::Test {
 void expectMeasured(const nlohmann::json& row) {
   SCOPED_TRACE(row.dump());
   EXPECT_TRUE(row.at("failure").is_null());
-  for (const char* field : {"lcd_us", "baseline_us", "serial_us", "lcd_plan_us", "lcd_bytes", "rows", "entries"})
+  for (const char* field : {"lcd_us", "baseline_us", "serial_us", "lcd_plan_us", "lcd_bytes", "rows", "matrix_bytes"})
     EXPECT_GT(row.at(field).get<double>(), 0) << field;
   for (const char* field : {"lcd_error", "baseline_error"}) EXPECT_LE(row.at(field).get<double>(), 1e-12) << field;
   EXPECT_DOUBLE_EQ(row.at("speedup"), row.at("baseline_us").get<double>() / row.at("lcd_us").get<double>());
@@ -56,9 +57,7 @@ void expectMeasured(const nlohmann::json& row) {
 
 TEST_F(BenchPrograms, ATriangularSolveHasARowAndAMeanForEachStorage) {
   for (const std::string triangle : {"lower", "upper"}) {
-    ASSERT_EQ(run(LCD_BENCH, fmt::format("sptrsv gen:5pt-12 gen:shuffled-7pt-5 --json out.json {}",
-                                         triangle == "upper" ? "--upper" : "")),
-              0)
+    ASSERT_EQ(run(LCD_BENCH, fmt::format("sptrsv:{} gen:5pt-12 gen:shuffled-7pt-5 --json out.json", triangle)), 0)
         << printed();
     std::vector<std::string> rows;
     for (const auto& row : json()) {
@@ -70,26 +69,37 @@ TEST_F(BenchPrograms, ATriangularSolveHasARowAndAMeanForEachStorage) {
       rows.push_back(row.at("matrix").get<std::string>() + " " + row.at("storage").get<std::string>());
     }
     EXPECT_THAT(rows, ElementsAre("5pt-12 csr", "5pt-12 csc", "shuffled-7pt-5 csr", "shuffled-7pt-5 csc"));
-    EXPECT_THAT(printed(), HasSubstr("geometric mean, csr, 2 generated"));
-    EXPECT_THAT(printed(), HasSubstr("geometric mean, csc, 2 generated"));
+    EXPECT_THAT(printed(), HasSubstr("sptrsv:csr:" + triangle + ", 2 generated"));
+    EXPECT_THAT(printed(), HasSubstr("sptrsv:csc:" + triangle + ", 2 generated"));
   }
 }
 
-TEST_F(BenchPrograms, SweepsAndFactorizationsAreTimedBesideASerialLoop) {
-  for (const std::string op : {"gauss-seidel", "ilu0", "ic0"}) {
-    ASSERT_EQ(run(LCD_BENCH, op + " gen:27pt-5 --json out.json"), 0) << printed();
-    const auto rows = json();
-    ASSERT_EQ(rows.size(), 1);
-    expectMeasured(rows[0]);
-    EXPECT_EQ(rows[0].at("op"), op);
-    EXPECT_EQ(rows[0].at("baseline"), "serial loop");
-    EXPECT_EQ(rows[0].at("normalized"), op == "ic0");
+TEST_F(BenchPrograms, OneRunTimesSeveralOperationsEachBesideItsBaseline) {
+  const std::map<std::string, std::string> baselines{
+      {"sptrsm", "CXSparse"},           {"total-1", "CXSparse"},
+      {"total-100", "CXSparse"},        {"refresh", "CXSparse"},
+      {"gauss-seidel", "serial loop"},  {"ilu0", "serial loop"},
+      {"ic0", "serial loop"},           {"apply", "serial loop"},
+      {"demo-sptrsv", "lcd's library"}, {"demo-gauss-seidel", "lcd's library"},
+      {"longest-path", "serial loop"},  {"flow-accumulation", "serial loop"},
+      {"kaczmarz", "serial loop"},      {"projected-gauss-seidel", "serial loop"},
+      {"iir-filter", "serial loop"}};
+  const auto ops = std::views::keys(baselines);
+  ASSERT_EQ(run(LCD_BENCH, fmt::format("{} gen:27pt-5 --cpu-threads 1 --json out.json", fmt::join(ops, ","))), 0)
+      << printed();
+  std::map<std::string, std::string> found;
+  for (const auto& row : json()) {
+    expectMeasured(row);
+    EXPECT_EQ(row.at("cores"), 1);
+    found[row.at("op")] = row.at("baseline");
   }
+  EXPECT_EQ(found, baselines);
+  EXPECT_THAT(printed(), testing::ContainsRegex("ic0, 1 generated: .* worst .*\n.*normalised: all"));
 }
 
 TEST_F(BenchPrograms, AFailedMatrixIsRecordedAndTheRunGoesOn) {
   folder_.write("gap.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 3\n2 1 4\n");
-  EXPECT_EQ(run(LCD_BENCH, "sptrsv absent.mtx gap.mtx --storage csr --form packed --json out.json"), 1);
+  EXPECT_EQ(run(LCD_BENCH, "sptrsv:lower absent.mtx gap.mtx --storage csr --form packed --json out.json"), 1);
   const auto rows = json();
   ASSERT_EQ(rows.size(), 2);
   EXPECT_THAT(rows[0].at("failure").get<std::string>(), HasSubstr("absent.mtx"));
@@ -97,12 +107,12 @@ TEST_F(BenchPrograms, AFailedMatrixIsRecordedAndTheRunGoesOn) {
   expectMeasured(rows[1]);
   EXPECT_EQ(rows[1].at("normalized"), true);
   EXPECT_THAT(rows[1].at("schedule").get<std::string>(), HasSubstr("packed"));
-  EXPECT_THAT(printed(), HasSubstr("1 from files (and 1 FAILED)"));
+  EXPECT_THAT(printed(), HasSubstr("1 files (and 1 FAILED)"));
 }
 
 TEST_F(BenchPrograms, BadUsageNamesItsCause) {
-  EXPECT_EQ(run(LCD_BENCH, "ilu0 gen:5pt-4 --upper"), 2);
-  EXPECT_THAT(printed(), HasSubstr("--upper"));
+  EXPECT_EQ(run(LCD_BENCH, "gauss-seidel:upper gen:5pt-4"), 2);
+  EXPECT_THAT(printed(), HasSubstr("not one of gauss-seidel:forward, gauss-seidel:symmetric"));
   EXPECT_EQ(run(LCD_BENCH, "sptrsv gen:5pt-4 --form tiled"), 2);
   EXPECT_THAT(printed(), HasSubstr("'tiled' is not one of auto|direct|packed|staged"));
   folder_.write("schedules.tsv", "matrix\ttiling\n*\t4x4\n");
