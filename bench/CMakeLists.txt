@@ -1,7 +1,5 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_path(CXSPARSE_INCLUDE_DIR cs.h PATH_SUFFIXES suitesparse REQUIRED)
-find_library(CXSPARSE_LIBRARY cxsparse REQUIRED)
 
 add_library(lcd_bench_common STATIC
   command_line.cpp
@@ -10,20 +8,24 @@ add_library(lcd_bench_common STATIC
   op_factorizations.cpp
   op_gauss_seidel.cpp
   op_solves.cpp
+  sources.cpp
   subject.cpp
   testbed.cpp
   workload.cpp)
 target_include_directories(lcd_bench_common PUBLIC ${PROJECT_SOURCE_DIR})
-target_include_directories(lcd_bench_common SYSTEM PRIVATE ${CXSPARSE_INCLUDE_DIR})
 target_link_libraries(lcd_bench_common
   PUBLIC lcd fmt::fmt-header-only
-  PRIVATE CLI11::CLI11 TBB::tbb ${CXSPARSE_LIBRARY} ${CMAKE_DL_LIBS})
+  PRIVATE CLI11::CLI11 TBB::tbb SuiteSparse::cxsparse $<TARGET_NAME_IF_EXISTS:lcd-suitesparse> ${CMAKE_DL_LIBS})
 
 add_executable(lcd-bench bench_main.cpp report.cpp)
 target_link_libraries(lcd-bench PRIVATE lcd_bench_common nlohmann_json::nlohmann_json)
 
 add_executable(lcd-sweep schedule_request.cpp sweep_main.cpp sweep_table.cpp)
 target_link_libraries(lcd-sweep PRIVATE lcd_bench_common)
+
+add_executable(lcd-plot plot_main.cpp)
+target_link_libraries(lcd-plot PRIVATE lcd lcd_plots fmt::fmt-header-only nlohmann_json::nlohmann_json)
+target_compile_options(lcd-plot PRIVATE -O0)
 
 # A module that the programs load from liblcd's folder, and only when the target is CUDA.
 find_package(CUDAToolkit 12.4 QUIET)
@@ -41,7 +43,7 @@ endif()
 
 add_executable(bench_tests tests/checks_test.cpp tests/programs_test.cpp)
 target_compile_definitions(bench_tests PRIVATE
-  LCD_BENCH="$<TARGET_FILE:lcd-bench>" LCD_SWEEP="$<TARGET_FILE:lcd-sweep>")
+  LCD_BENCH="$<TARGET_FILE:lcd-bench>" LCD_SWEEP="$<TARGET_FILE:lcd-sweep>" LCD_PLOT="$<TARGET_FILE:lcd-plot>")
 target_link_libraries(bench_tests PRIVATE lcd_bench_common lcd_test_support nlohmann_json::nlohmann_json)
-add_dependencies(bench_tests lcd-bench lcd-sweep)
+add_dependencies(bench_tests lcd-bench lcd-plot lcd-sweep)
 gtest_discover_tests(bench_tests DISCOVERY_MODE PRE_TEST)

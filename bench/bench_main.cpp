@@ -43,7 +43,8 @@ class Bench {
     baselines_.clear();
     for (std::size_t i = 0; i < workload_.ops.size() && !workload_.isOverdue(); ++i) {
       const auto& [problem, failure] = loaded.problems[i];
-      Row row{.op = &workload_.ops[i], .matrix = loaded.name, .set = loaded.set, .setupFailure = failure};
+      Row row{
+          .op = &workload_.ops[i], .matrix = loaded.source.name(), .set = loaded.source.set(), .setupFailure = failure};
       try {
         if (problem) measureInto(row, *problem);
       } catch (const std::exception& error) {

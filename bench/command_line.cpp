@@ -30,7 +30,9 @@ CommandLine::CommandLine(const std::string& description, bool firstVariantOnly)
   app_->footer(variants);
   app_->add_option("OP", ops_, "Operations, split by commas. NAME:TAG picks among variants, as in sptrsv:upper")
       ->required();
-  app_->add_option("MATRIX", sources_, "A Matrix Market file, gen:NAME, or large for eight generated matrices")
+  app_->add_option("MATRIX", sources_,
+                   "A Matrix Market file, gen:NAME, or large for eight generated matrices, after any of amd:, colamd:, "
+                   "rcm:, multicolor:, random-SEED: and cholesky:")
       ->required();
   app_->add_option("--storage", storage_, "Leaves out the variants in the other storage")
       ->check(CLI::IsMember({"csr", "csc", "both"}));
@@ -63,7 +65,7 @@ void CommandLine::addFlag(const std::string& name, const std::string& help, bool
 }
 
 Workload CommandLine::workload() const {
-  Workload workload{.sources = sources_, .target = target_};
+  Workload workload{.sources = Source::parse(sources_), .target = target_};
   if (budgetSeconds_ > 0)
     workload.deadline = std::chrono::steady_clock::now() +
                         std::chrono::round<std::chrono::milliseconds>(std::chrono::duration<double>(budgetSeconds_));

@@ -12,7 +12,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::string_view kColumns = "{:<18} {:<24} {:>10} {:>10} {:>7} {:>9} {:>15} {:>13} {:>7}  {}\n";
+constexpr std::string_view kColumns = "{:<24} {:<24} {:>10} {:>10} {:>7} {:>9} {:>15} {:>13} {:>7}  {}\n";
 /// A plan may hold this much, however small its matrix.
 constexpr std::size_t kFreeBytes = 256 << 20;
 

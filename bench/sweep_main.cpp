@@ -63,9 +63,9 @@ class Sweeper {
     forEachMatrix(workload_, [&](const LoadedMatrix& loaded) {
       for (std::size_t i = 0; i < workload_.ops.size(); ++i) {
         const Op& op = workload_.ops[i];
-        const Fields cells{{"op", op.fullName()}, {"matrix", loaded.name}};
+        const Fields cells{{"op", op.fullName()}, {"matrix", loaded.source.name()}};
         if (const auto& [problem, failure] = loaded.problems[i]; problem)
-          sweep(op, *problem, requests_.at(loaded.name), cells);
+          sweep(op, *problem, requests_.at(loaded.source.name()), cells);
         else
           record(cells, {{"status", "failed"}, {"note", failure}});
       }
@@ -82,9 +82,9 @@ class Sweeper {
     RequestsByMatrix fromFile =
         arguments.schedulesPath.empty() ? RequestsByMatrix{} : readSchedules(arguments.schedulesPath);
     RequestsByMatrix all;
-    for (const std::string& name : matrixNames(workload))
-      for (const auto& more : {fromFile[name], fromFile["*"], ScheduleRequest::crossProduct(arguments.lists)})
-        appendNew(all[name], more);
+    for (const Source& source : workload.sources)
+      for (const auto& more : {fromFile[source.name()], fromFile["*"], ScheduleRequest::crossProduct(arguments.lists)})
+        appendNew(all[source.name()], more);
     return all;
   }
 

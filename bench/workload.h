@@ -4,6 +4,7 @@
 #include <future>
 
 #include "bench/op.h"
+#include "bench/sources.h"
 
 namespace lcd::bench {
 
@@ -12,8 +13,7 @@ struct Workload {
   [[nodiscard]] bool isOverdue() const { return deadline && std::chrono::steady_clock::now() > *deadline; }
 
   std::vector<Op> ops;
-  /// Paths, `gen:NAME` or `large`.
-  std::vector<std::string> sources;
+  std::vector<Source> sources;
   Target target = Target::Auto;
   /// When to stop, if at all.
   std::optional<std::chrono::steady_clock::time_point> deadline;
@@ -26,10 +26,7 @@ struct Prepared {
 };
 
 struct LoadedMatrix {
-  /// The generator's name, or the file's without folder and extensions.
-  std::string name;
-  /// Matrices of one set share a mean: "files" or "generated".
-  std::string set;
+  const Source& source;
   /// One for each operation.
   std::vector<Prepared> problems;
 };
@@ -38,9 +35,6 @@ struct LoadedMatrix {
 /// `warmUp` is called as each problem is made, on any thread.
 void forEachMatrix(const Workload& workload, const std::function<void(const LoadedMatrix&)>& visit,
                    const std::function<void(const Op&, const Problem&)>& warmUp = {});
-
-/// The names that `forEachMatrix` will give.
-std::vector<std::string> matrixNames(const Workload& workload);
 
 /// The cores that this process may use.
 std::size_t coreCount();

@@ -19,8 +19,8 @@ class BenchPrograms : public testing::Test {
  protected:
   /// Runs on the CPU, in the scratch folder, and gives the exit status.
   int run(std::string_view program, std::string_view arguments) {
-    const std::string command =
-        fmt::format("cd '{}' && '{}' {} --target cpu >printed 2>&1", folder_.path().string(), program, arguments);
+    const std::string command = fmt::format("cd '{}' && '{}' {} {} >printed 2>&1", folder_.path().string(), program,
+                                            arguments, program == LCD_PLOT ? "" : "--target cpu");
     const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor): the test's own text
     return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
   }
@@ -108,6 +108,28 @@ TEST_F(BenchPrograms, AFailedMatrixIsRecordedAndTheRunGoesOn) {
   EXPECT_EQ(rows[1].at("normalized"), true);
   EXPECT_THAT(rows[1].at("schedule").get<std::string>(), HasSubstr("packed"));
   EXPECT_THAT(printed(), HasSubstr("1 files (and 1 FAILED)"));
+}
+
+TEST_F(BenchPrograms, ANameCanAskForAnOrderingAndForFill) {
+  const int status = run(
+      LCD_BENCH, "sptrsv:csr:lower random-7:gen:5pt-12 cholesky:gen:5pt-12 cholesky:amd:gen:5pt-12 --json out.json");
+  const auto rows = json();
+  expectMeasured(rows.at(0));
+  EXPECT_EQ(rows[0].at("set"), "random-7:generated");
+  if (status != 0 && printed().find("LCD_WITH_GPL") != std::string::npos) GTEST_SKIP() << "built without CHOLMOD";
+  ASSERT_EQ(status, 0) << printed();
+  EXPECT_EQ(rows.at(1).at("entries"), 1 + 2 * 11 + 13 * 132) << "the whole band";
+  EXPECT_GT(rows.at(2).at("entries"), rows[0].at("entries"));
+  EXPECT_LT(rows[2].at("entries"), rows[1].at("entries"));
+}
+
+TEST_F(BenchPrograms, APlotShowsEachMatrixAndEachFailure) {
+  EXPECT_EQ(run(LCD_BENCH, "sptrsv:csr gen:5pt-4 'a<b.mtx' --json out.json"), 1);
+  ASSERT_EQ(run(LCD_PLOT, "out.svg out.json"), 0) << printed();
+  EXPECT_THAT(contentsOf(folder_.path() / "out.svg"), testing::AllOf(HasSubstr(">5pt-4<"), HasSubstr(">a&#60;b<"),
+                                                                     HasSubstr(">failed<"), HasSubstr("<circle")));
+  EXPECT_EQ(run(LCD_PLOT, "other.svg out.svg"), 2);
+  EXPECT_THAT(printed(), HasSubstr("out.svg is not what lcd-bench --json writes"));
 }
 
 TEST_F(BenchPrograms, BadUsageNamesItsCause) {
