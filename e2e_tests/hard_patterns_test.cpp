@@ -83,21 +83,6 @@ TEST_P(HardPatterns, ADenseFirstRowAndColumnCostTheOthersOnlyASearch) {
     EXPECT_TRUE(near(diagonalOf(Factorizer(a, kind, onTarget()).factorize(a.values)), Vector(kRows, 1), 0));
 }
 
-TEST_P(HardPatterns, AnalysisKeepsDataInProportionToTheEntries) {
-  const auto fullTriangle = [](int n) { return triangleOf(fromRows(std::vector(n, Vector(n, 1))), Triangle::Lower); };
-  const std::vector<std::pair<Matrix, Matrix>> smallAndLarge{
-      {chain(10'000), chain(160'000)}, {arrow(10'000), arrow(160'000)}, {fullTriangle(200), fullTriangle(800)}};
-  for (const Form form : {Form::Direct, Form::Packed}) {
-    const Options options = onTarget({.execution_mode = ExecutionMode::Wavefront, .form = form});
-    for (const auto& [small, large] : smallAndLarge) {
-      const PlanBase smallPlan = TriangularSolver(small, {}, options).plan();
-      const PlanBase largePlan = TriangularSolver(large, {}, options).plan();
-      EXPECT_LE(largePlan.statistics().value().edges, large.entries());
-      EXPECT_LE(largePlan.bytes(), 2 * smallPlan.bytes() * large.entries() / small.entries());
-    }
-  }
-}
-
 LCD_TEST_ON_EVERY_TARGET(HardPatterns);
 
 }  // namespace

@@ -1,5 +1,7 @@
 // What solvers ask of memory, of the scheduler and of threads.
 
+#include <malloc.h>
+
 #include <atomic>
 #include <map>
 #include <thread>
@@ -82,6 +84,54 @@ TEST_P(SolverResources, RunsAndUpdatesNeitherAllocateNorAnalyse) {
   });
 }
 
+TEST_P(SolverResources, AnalysisGrowsWithTheEntriesAndIsDoneOnce) {
+  LCD_SKIP_IF_SIMULATED();
+  const auto fullTriangle = [](int n) { return triangleOf(fromRows(std::vector(n, Vector(n, 1))), Triangle::Lower); };
+  const auto bytesPerEntry = [&](const Matrix& a, Form form) {
+    const auto scheduler = std::make_shared<CountingScheduler>();
+    const Options options = counted({.execution_mode = ExecutionMode::SyncFree, .scheduler = scheduler, .form = form});
+    memory_->peak = 0;
+    const TriangularSolver solver(a, {}, options);
+    const GraphStatistics graph = solver.plan().statistics().value_or(GraphStatistics());
+    EXPECT_LE(graph.tasks + graph.edges, 2 * a.entries());
+
+    const std::pair before(memory_->calls, scheduler->calls);
+    DeviceArray x(device(), Vector(a.rows));
+    for (int round = 0; round < 2; ++round) {
+      solver.solve(x, x);
+      solver.update({}, a.values);
+    }
+    EXPECT_EQ(std::pair(memory_->calls, scheduler->calls), before);
+    return static_cast<double>(memory_->peak) / a.entries();
+  };
+  for (const auto& [small, large] : {std::pair(chain(10'000), chain(1'000'000)), std::pair(arrow(1025), arrow(100'000)),
+                                     std::pair(fullTriangle(150), fullTriangle(1500))})
+    for (const Form form : {Form::Direct, Form::Packed})
+      EXPECT_LE(bytesPerEntry(large, form), 2 * bytesPerEntry(small, form)) << toString(form) << ", " << large.rows;
+}
+
+TEST_P(SolverResources, AMillionRowsTakeNoMoreMemoryWith256RightHandSides) {
+  LCD_SKIP_IF_SIMULATED();
+  constexpr std::size_t kRows = 1'000'000;
+  const Matrix lower = chain(kRows);
+  const TriangularSolver solver(lower, {}, counted());
+  const Vector ones(kRows, 1);
+  const Vector expected = oneUpTo(kRows);
+  Vector x(kRows);
+  for (const std::size_t columns : {1, 256}) {
+    DeviceArray<double> block(device(), kRows * columns);
+    const std::size_t bytes = kRows * sizeof(double);
+    for (std::size_t j = 0; j < columns; ++j) device().copy(block.data() + j * kRows, ones.data(), bytes);
+    solver.solve({}, columns, block, Layout::columnMajor(kRows), block, Layout::columnMajor(kRows));
+    for (std::size_t j = 0; j < columns; ++j) {
+      device().copy(x.data(), block.data() + j * kRows, bytes);
+      ASSERT_TRUE(x == expected) << "column " << j;
+    }
+    EXPECT_LE(solver.bytes(), 100 * (kRows + lower.entries()));
+    EXPECT_LE(memory_->peak, solver.bytes());
+  }
+}
+
 TEST_P(SolverResources, MemoryDoesNotGrowWithTheRightHandSides) {
   LCD_SKIP_IF_SIMULATED();
   constexpr int kRows = 10'000;
@@ -105,12 +155,20 @@ TEST_P(SolverResources, MemoryDoesNotGrowWithTheRightHandSides) {
 
 TEST_P(SolverResources, AThousandSolversLeaveNothingBehind) {
   LCD_SKIP_IF_SIMULATED();
-  for (int round = 0; round < 1000; ++round) {
+  constexpr int kRounds = 1000;
+  constexpr int kRoundsThatFillCaches = 100;
+  const auto hostBytes = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
+  std::size_t before = 0;
+  for (int round = -kRoundsThatFillCaches; round < kRounds; ++round) {
+    if (round == 0) before = hostBytes();
     const Form form = round % 2 == 0 ? Form::Direct : Form::Packed;
     ASSERT_EQ(solved(TriangularSolver(chain(50), {}, counted({.form = form})), Vector(50, 1)), oneUpTo(50));
     ASSERT_EQ(memory_->held, 0);
   }
-  EXPECT_GE(memory_->calls, 1000);
+  EXPECT_GE(memory_->calls, kRounds);
+  // One lost block in each round would be at least this.
+  constexpr std::size_t kSmallestBlock = 32;
+  if (GetParam() == Target::Cpu) EXPECT_LT(hostBytes(), before + kRounds * kSmallestBlock);
 }
 
 TEST_P(SolverResources, TooLittleMemoryIsAnErrorThatLeaksNothing) {

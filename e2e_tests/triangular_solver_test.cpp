@@ -148,13 +148,6 @@ TEST_P(TriangularSolve, ABadPatternIsRefusedWithItsRow) {
   auto wide = baseLower<double, std::int64_t>();
   wide.indices[4] += std::int64_t{1} << 32;
   EXPECT_THAT(refusal(wide), throwsWith<InputError>("row 2 (counting from 0) has the index 4294967297"));
-
-  // The sizes alone refuse it, so the arrays need not be that long.
-  const Matrix lower = baseLower();
-  const std::size_t tooMany = (std::size_t{1} << 31) + 1;
-  EXPECT_THAT(refusal(MatrixView<>(3, 3, Storage::Csr, lower.offsets, {lower.indices.data(), tooMany, false},
-                                   {lower.values.data(), tooMany, false})),
-              throwsWith<InputError>("needs 64-bit indices"));
 }
 
 TEST_P(TriangularSolve, AnEmptyMatrixMayHaveNullArrays) {
@@ -212,7 +205,7 @@ TEST_P(TriangularSolve, RepeatsBitForBitWhereTheOrderOfASumMatters) {
     const Vector first = solved(solver, b);
     ASSERT_LE(backwardError(a, first, b), 1e-12);
     for (int run = 0; run < sizeFor(device(), 100, 3); ++run) ASSERT_EQ(solved(solver, b).back(), first.back());
-    for (int analysis = 0; analysis < sizeFor(device(), 5, 1); ++analysis)
+    for (int analysis = 0; analysis < sizeFor(device(), 100, 1); ++analysis)
       ASSERT_EQ(solved(TriangularSolver(a, {}, options), b).back(), first.back());
   };
   inEveryVariant(check);

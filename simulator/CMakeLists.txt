@@ -5,7 +5,7 @@ find_package(Boost REQUIRED CONFIG COMPONENTS context)
 lcd_mlir_component(simulator_codegen instrumentation.cpp simulated_target.cpp)
 lcd_component(simulator launch.cpp memory.cpp reports.cpp simulated_backend.cpp LINK Boost::context)
 
-add_executable(simulator_tests tests/faults_test.cpp)
+add_executable(simulator_tests tests/faults_test.cpp tests/generated_faults_test.cpp)
 target_compile_options(simulator_tests PRIVATE -O0)
 target_link_libraries(simulator_tests PRIVATE lcd lcd_test_support)
 gtest_discover_tests(simulator_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)

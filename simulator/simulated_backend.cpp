@@ -7,6 +7,7 @@
 
 #include "lcd/schedule.h"
 #include "runtime/code_cache.h"
+#include "simulator/fault_injection.h"
 #include "simulator/launch.h"
 #include "simulator/memory.h"
 
@@ -73,8 +74,10 @@ class SimulatedBackend final : public Backend {
   std::shared_ptr<const Stream> createStream() override { return host_->createStream(); }
   std::unique_ptr<Turnstile> createTurnstile() override { return host_->createTurnstile(); }
   std::shared_ptr<const Kernel> load(const std::string& module) override {
-    return std::make_shared<SimulatedKernel>(module, machine_);
+    return std::make_shared<SimulatedKernel>(rewrite ? rewrite(module) : module, machine_);
   }
+
+  std::function<std::string(std::string)> rewrite;
 
  private:
   simulator::Machine machine_;
@@ -91,3 +94,9 @@ std::shared_ptr<Backend> simulatedBackend(Target target, std::optional<std::uint
 }
 
 }  // namespace lcd::runtime
+
+void lcd::simulator::rewriteKernels(const Device& device, std::function<std::string(std::string)> rewrite) {
+  auto* backend = dynamic_cast<runtime::SimulatedBackend*>(&device.backend());
+  if (!backend) throw InputError("only a simulated device can rewrite its kernels");
+  backend->rewrite = std::move(rewrite);
+}
