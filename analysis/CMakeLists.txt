@@ -6,6 +6,7 @@ lcd_mlir_component(analysis
   facts.cpp
   formulas.cpp
   if_conversion.cpp
+  late_values.cpp
   prover.cpp
   report.cpp
   structure.cpp

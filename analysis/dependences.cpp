@@ -198,6 +198,16 @@ const LaneLoop* TaskAnalysis::laneLoopAround(Operation* op) const {
   return nullptr;
 }
 
+const OwnedArray* TaskAnalysis::ownedArray(Value array) const {
+  const auto found = llvm::find_if(owned, [&](const OwnedArray& one) { return one.array == ir::arrayId(array); });
+  return found == owned.end() ? nullptr : &*found;
+}
+
+bool TaskAnalysis::awaits(Operation* op) const {
+  const Access* access = isa<ir::LoadOp>(op) ? accessAt(op) : nullptr;
+  return access && access->inspected && access->op == op && ownedArray(op->getOperand(0));
+}
+
 TaskAnalysis analyseTasks(ir::TasksOp tasks, const Structure& structure, Prover& prover, const Options& options) {
   return TaskAnalyser(tasks, structure, prover, options).run();
 }

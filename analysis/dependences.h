@@ -76,6 +76,9 @@ struct TaskAnalysis {
   [[nodiscard]] const Access* accessAt(Operation* op) const;
   [[nodiscard]] const LaneLoop* laneLoopAt(Operation* op) const;
   [[nodiscard]] const LaneLoop* laneLoopAround(Operation* op) const;
+  [[nodiscard]] const OwnedArray* ownedArray(Value array) const;
+  /// Whether `op` is a load that may need another task's element of an owned array.
+  [[nodiscard]] bool awaits(Operation* op) const;
   /// Whether some task must wait for another.
   [[nodiscard]] bool isOrdered() const {
     return llvm::any_of(accesses, [](auto& a) { return a.inspected; });

@@ -6,6 +6,7 @@ lcd_mlir_component(codegen
   dataflow_inspector.cpp
   direct_kernel.cpp
   emitter.cpp
+  gather_kernel.cpp
   launcher.cpp
   linker.cpp
   machine_code.cpp
@@ -14,4 +15,6 @@ lcd_mlir_component(codegen
   packed_operands.cpp
   refresh_kernel.cpp
   signals.cpp
-  task_inspector.cpp)
+  task_emitter.cpp
+  task_inspector.cpp
+  transposition_kernel.cpp)

@@ -45,8 +45,9 @@ class AmdTarget final : public TargetInfo {
   Val uniform(Emitter& e, Val bits) const override {
     return e.intrinsic("llvm.amdgcn.readfirstlane", e.integer(32), {bits});
   }
-  Val anyLane(Emitter& e, Val condition) const override {
-    return e.intrinsic("llvm.amdgcn.ballot", e.integer(lanes_), {condition}) != 0;
+  Val anyLane(Emitter& e, Val condition) const override { return ballot(e, condition) != 0; }
+  Val ballot(Emitter& e, Val condition) const override {
+    return e.intrinsic("llvm.amdgcn.ballot", e.integer(lanes_), {condition});
   }
   Val exchange(Emitter& e, Val bits, Val mask) const override {
     const Val source = e.make<arith::XOrIOp>(thread(e) & (lanes_ - 1), mask);

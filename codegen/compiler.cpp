@@ -5,8 +5,10 @@
 #include <mutex>
 
 #include "analysis/if_conversion.h"
+#include "analysis/late_values.h"
 #include "analysis/report.h"
 #include "codegen/generators.h"
+#include "dag/packed_layout.h"
 
 namespace lcd::codegen {
 namespace {
@@ -27,6 +29,12 @@ std::array<Word, 2> bytesOfConstant(Value constant) {
 LoopInfo summarise(const analysis::TaskAnalysis& analysis) {
   LoopInfo info{analysis.isOrdered(), !analysis.laneLoops.empty(), analysis.needsLaneCheck()};
   for (const analysis::OwnedArray& owned : analysis.owned) info.owned.push_back(owned.array);
+  // More might not fit in a block's shared memory.
+  constexpr int kMaxSlotWords = 3;
+  int slotWords = 0;
+  for (analysis::OwnedArray owned : analysis.owned)
+    slotWords += dag::slotWordsOf(frontend::scalarType(owned.store.getValue().getType()));
+  info.gathers = slotWords <= kMaxSlotWords && analysis::LateValues::of(analysis);
   llvm::SetVector<int> tracked;
   for (const analysis::Access& access : analysis.accesses)
     if (access.inspected || access.inspectedInLanes) tracked.insert(access.array);
@@ -206,8 +214,10 @@ const std::string& Compiler::dataflowInspector(std::size_t phase) const {
 }
 
 const std::string& Compiler::directKernel(std::size_t phase, std::size_t loop, const DirectVariant& variant) const {
-  return state_->once(state_->directKernels, {phase, loop, variant},
-                      [&] { return generateDirectKernel(state_->program, state_->loops[phase][loop], variant); });
+  return state_->once(state_->directKernels, {phase, loop, variant}, [&] {
+    const auto generate = variant.lanesPerTask == kGathering ? generateGatherKernel : generateDirectKernel;
+    return generate(state_->program, state_->loops[phase][loop], variant);
+  });
 }
 
 const std::string& Compiler::packedKernel(std::size_t phase, const PackedVariant& variant) const {

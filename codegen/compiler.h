@@ -31,6 +31,8 @@ struct LoopInfo {
   std::vector<TrackedArray> tracked;
   /// An array that this loop only fills, so that it need not run if the workers have copies of their own; or -1.
   int fills = -1;
+  /// Whether its tasks can share a warp although they wait for each other's values.
+  bool gathers = false;
 };
 
 struct PhaseInfo {

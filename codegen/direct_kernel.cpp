@@ -1,8 +1,7 @@
 // The direct form: each task runs the loop's body as written.
 
-#include "codegen/body_emitter.h"
 #include "codegen/generators.h"
-#include "codegen/signals.h"
+#include "codegen/task_emitter.h"
 #include "dag/packed_layout.h"
 
 namespace lcd::codegen {
@@ -12,11 +11,11 @@ using analysis::Combiner;
 using mlir::LLVM::AtomicBinOp;
 
 /// All lanes of a task run its body alike, except for the lane loops, which they share out.
-class DirectKernelEmitter final : public BodyEmitter {
+class DirectKernelEmitter final : public TaskEmitter {
  public:
   DirectKernelEmitter(Emitter& emitter, const frontend::Program& program, const analysis::TaskAnalysis& analysis,
                       const DirectVariant& variant)
-      : BodyEmitter(emitter, program), analysis_(analysis), variant_(variant), target_(e.target()) {}
+      : TaskEmitter(emitter, program, analysis, variant) {}
 
   void run() {
     const int tasksPerBlock = variant_.threads / variant_.lanesPerTask;
@@ -60,17 +59,11 @@ class DirectKernelEmitter final : public BodyEmitter {
   }
 
   void emitTask(Val task) {
-    task_ = task;
-    faulted_.set(e.boolean(false));
-    failedSite_.set(e.i32(-1));
-    step_.set(e.i64(0));
-    ir::TasksOp tasks = analysis_.tasks;
-    bind(tasks.getTask(), task);
+    beginTask(task);
     awaitProducers();
-    emitBlock(*tasks.getBody());
+    emitBlock(*ir::TasksOp(analysis_.tasks).getBody());
     releaseConsumers();
-    e.when(failedSite_.get() >= 0,
-           [&] { reportFailure(e, task, failedStep_.get(), failedSite_.get(), failedIndex_.get()); });
+    endTask();
   }
 
   void forEachEdge(llvm::function_ref<void(Val)> visit) {
@@ -106,16 +99,6 @@ class DirectKernelEmitter final : public BodyEmitter {
     }
   }
 
-  /// A thread keeps its first failure, and reports it when the task ends.
-  void fail(int site, Val index) {
-    e.when(failedSite_.get() < 0, [&] {
-      failedSite_.set(e.i32(site));
-      failedIndex_.set(index);
-      failedStep_.set(step_.get());
-    });
-  }
-  void reportOutOfRange(int site, Val index) override { fail(site, index); }
-
   Val baseOf(Value array) override {
     const Val base = BodyEmitter::baseOf(array);
     const bool mayBePrivate =
@@ -123,33 +106,20 @@ class DirectKernelEmitter final : public BodyEmitter {
     return mayBePrivate ? e.at(base, worker_ * field(array, Field::Extra), ir::elementOf(array)) : base;
   }
 
-  [[nodiscard]] const analysis::OwnedArray* ownedArray(Value array) const {
-    const auto found = llvm::find_if(analysis_.owned, [&](auto& owned) { return owned.array == ir::arrayId(array); });
-    return variant_.protocol == DependenceProtocol::Value && found != analysis_.owned.end() ? &*found : nullptr;
-  }
-
-  GlobalSlots slotsOf(Value array) {
-    return {e, e.toPointer(field(array, Field::Extra)), e.word(KernelWord::End), dag::slotWordsOf(entityOf(array).type),
-            run_};
-  }
-
   void emitOp(Operation* op) override {
     const analysis::Access* access = isa<ir::LoadOp, ir::StoreOp>(op) ? analysis_.accessAt(op) : nullptr;
     const auto* update = access && access->atomic && !variant_.serial ? &*access->update : nullptr;
-    if (auto require = dyn_cast<ir::RequireOp>(op)) {
-      e.when(~valueOf(require.getCondition()), [&] { fail(program_.siteOf(op), valueOf(require.getIndex())); });
-    } else if (const analysis::LaneLoop* mapped = analysis_.laneLoopAt(op);
-               mapped && (hasLanes() || variant_.unroll > 1)) {
+    if (const analysis::LaneLoop* mapped = analysis_.laneLoopAt(op); mapped && (hasLanes() || variant_.unroll > 1)) {
       emitLaneLoop(*mapped);
     } else if (auto store = dyn_cast<ir::StoreOp>(op); store && access) {
       emitStore(store, update);
     } else if (update) {
       // The rest of the update then computes just its term.
       bind(op->getResult(0), e.wrap(analysis::identityOf(e.b, update->combiner, op->getResult(0).getType())));
-    } else if (access && access->inspected && access->op == op && ownedArray(op->getOperand(0))) {
-      emitAwaitedLoad(cast<ir::LoadOp>(op), *ownedArray(op->getOperand(0)));
+    } else if (variant_.protocol == DependenceProtocol::Value && analysis_.awaits(op)) {
+      emitAwaitedLoad(cast<ir::LoadOp>(op));
     } else {
-      BodyEmitter::emitOp(op);
+      TaskEmitter::emitOp(op);
     }
   }
 
@@ -182,24 +152,15 @@ class DirectKernelEmitter final : public BodyEmitter {
     barrier();
   }
 
-  /// The index that task 0 writes.
-  Val indexOfFirstTask(Value index) {
-    ir::TasksOp tasks = analysis_.tasks;
-    if (index == tasks.getTask()) return e.i64(0);
-    if (!ir::isDefinedIn(index, tasks)) return valueOf(index);
-    if (auto size = index.getDefiningOp<ir::SizeOp>()) return field(size.getArray(), Field::Size);
-    return e.copy(index.getDefiningOp(), [&](Value operand) { return indexOfFirstTask(operand); });
-  }
-
-  void emitAwaitedLoad(ir::LoadOp load, analysis::OwnedArray owned) {
+  void emitAwaitedLoad(ir::LoadOp load) {
     const Val index = checkIndex(load).index;
-    const Val owner = (index - indexOfFirstTask(owned.store.getIndex())) * owned.stride;
+    const Val owner = ownerOf(load.getArray(), index);
     const Variable value = e.variable(load.getType());
     e.when(
         owner.below(task_),
         [&] {
           SmallVector<Val> words;
-          for (const int k : llvm::seq(dag::slotWordsOf(entityOf(load.getArray()).type))) {
+          for (const int k : llvm::seq(slotWordsOf(load.getArray()))) {
             const Val address = slotsOf(load.getArray()).address(owner, k);
             const Variable word = e.variable(e.integer(64));
             waitWhile(e, Waiters::Lane, [&] {
@@ -258,18 +219,8 @@ class DirectKernelEmitter final : public BodyEmitter {
     barrier();
   }
 
-  const analysis::TaskAnalysis& analysis_;
-  const DirectVariant& variant_;
-  const TargetInfo& target_;
   Val lane_;
   Val worker_;
-  Val task_;
-  Val run_;
-  /// Puts the failures of a task's lanes in serial order.
-  Variable step_ = e.variable(e.integer(64));
-  Variable failedSite_ = e.variable(e.integer(32));
-  Variable failedIndex_ = e.variable(e.integer(64));
-  Variable failedStep_ = e.variable(e.integer(64));
 };
 
 }  // namespace

@@ -23,6 +23,10 @@ std::string generateDataflowInspector(const frontend::Program& program, const an
 std::string generateDirectKernel(const frontend::Program& program, const analysis::TaskAnalysis& analysis,
                                  const DirectVariant& variant);
 
+/// The direct form for a loop that has `analysis::LateValues`, with each value as its own flag.
+std::string generateGatherKernel(const frontend::Program& program, const analysis::TaskAnalysis& analysis,
+                                 const DirectVariant& variant);
+
 std::string generatePackedKernel(const frontend::Program& program, ir::PhaseOp phase,
                                  const analysis::Formulas& formulas, const PackedVariant& variant);
 

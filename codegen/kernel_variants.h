@@ -14,6 +14,8 @@ struct KernelTarget {
   auto operator<=>(const KernelTarget&) const = default;
 };
 
+constexpr int kGathering = 0;
+
 struct DirectVariant {
   KernelTarget target;
   /// `Auto` if no task waits.
@@ -22,6 +24,7 @@ struct DirectVariant {
   bool reordered;
   bool serial;
   int threads;
+  /// `kGathering` for the kernel in which tasks share warps, which takes their lanes as a word.
   int lanesPerTask;
   int unroll;
   auto operator<=>(const DirectVariant&) const = default;

@@ -52,6 +52,9 @@ class NvidiaTarget final : public TargetInfo {
   Val anyLane(Emitter& e, Val condition) const override {
     return e.intrinsic("llvm.nvvm.vote.any.sync", e.integer(1), {e.i32(kAllLanes), condition});
   }
+  Val ballot(Emitter& e, Val condition) const override {
+    return e.intrinsic("llvm.nvvm.vote.ballot.sync", e.integer(32), {e.i32(kAllLanes), condition});
+  }
   Val exchange(Emitter& e, Val bits, Val mask) const override {
     return e.intrinsic("llvm.nvvm.shfl.sync.bfly.i32", e.integer(32), {e.i32(kAllLanes), bits, mask, e.i32(31)});
   }

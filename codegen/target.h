@@ -30,6 +30,8 @@ class TargetInfo {
   /// Gives 32 bits that all lanes already agree on, in a form that lets the compiler know it.
   virtual Val uniform(Emitter& e, Val bits) const = 0;
   virtual Val anyLane(Emitter& e, Val condition) const = 0;
+  /// A bit for each lane, in an integer of that many bits.
+  virtual Val ballot(Emitter& /*e*/, Val condition) const { return condition; }
   /// Gives the 32 bits of the lane whose number differs by `mask`.
   virtual Val exchange(Emitter& e, Val bits, Val mask) const = 0;
   virtual void warpBarrier(Emitter& e) const = 0;

@@ -15,4 +15,5 @@ lcd_component(runtime
   plan.cpp
   plan_state.cpp
   property_checks.cpp
+  transposition.cpp
   LINK ${CMAKE_DL_LIBS})

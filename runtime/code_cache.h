@@ -26,7 +26,16 @@ class CodeCache {
     std::mutex compiling;
     std::optional<Code> code;
   };
-  using Generation = std::unordered_map<std::string, std::shared_ptr<Entry>>;
+
+  /// A module's middle tells it from most others, and hashing all of it would take longer than a small launch.
+  struct Hash {
+    std::size_t operator()(std::string_view text) const {
+      constexpr std::size_t kSample = 1024;
+      return text.size() ^
+             std::hash<std::string_view>()(text.substr((text.size() - std::min(text.size(), kSample)) / 2, kSample));
+    }
+  };
+  using Generation = std::unordered_map<std::string, std::shared_ptr<Entry>, Hash>;
 
   /// What was not asked for during a whole generation is dropped, and lives on only while plans use it.
   std::shared_ptr<Entry> find(const std::string& module) {

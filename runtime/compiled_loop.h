@@ -12,7 +12,7 @@ using detail::Binding;
 /// A traced function with its options. All its plans share it.
 class CompiledLoop {
  public:
-  CompiledLoop(const std::function<void()>& traceFunction, Options options);
+  CompiledLoop(const std::function<void()>& traceFunction, Options options, std::string_view identity);
 
   [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] const Device& device() const { return device_; }

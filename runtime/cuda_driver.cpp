@@ -70,6 +70,12 @@ class CudaDriver final : public gpu::Driver {
   void copy(void* to, const void* from, std::size_t bytes, Handle stream) const override {
     copy_(to, from, bytes, stream);
   }
+  [[nodiscard]] bool awaitAllWork() const override {
+    if (!makeCurrent()) return false;
+    const bool isIdle = synchronizeContext_.unchecked() == 0;
+    restore(0);
+    return isIdle;
+  }
   [[nodiscard]] std::string compile(const std::string& module) const override {
     return codegen::assemblyOf(module, facts_);
   }
@@ -103,6 +109,7 @@ class CudaDriver final : public gpu::Driver {
   Call<int*, int, int> deviceAttribute_{this, "cuDeviceGetAttribute"};
   Call<Handle*, int> retainPrimaryContext_{this, "cuDevicePrimaryCtxRetain"};
   Call<Handle> pushContext_{this, "cuCtxPushCurrent_v2"};
+  Call<> synchronizeContext_{this, "cuCtxSynchronize"};
   Call<Handle*> popContext_{this, "cuCtxPopCurrent_v2"};
   Call<void*, const void*, std::size_t, Handle> copy_{this, "cuMemcpyAsync"};
   Call<Handle*, const void*, unsigned, int*, void**> loadModule_{this, "cuModuleLoadDataEx"};

@@ -1,3 +1,4 @@
+#include <bit>
 #include <cstring>
 #include <map>
 
@@ -31,11 +32,11 @@ class DirectExecutor final : public Executor {
       for (const auto& [position, value] : loop.words) (*own_)[position] = value;
       for (std::size_t next = 1; next < loop.launchOffsets.size(); ++next) {
         const std::int64_t positions = loop.launchOffsets[next] - loop.launchOffsets[next - 1];
-        const std::int64_t blocks = std::min(loop.maxBlocks, ceilDiv(positions, tasksPerBlock()));
+        const std::int64_t blocks = std::min(loop.maxBlocks, ceilDiv(positions, loop.tasksPerBlock));
         (*own_)[KernelWord::First] = loop.launchOffsets[next - 1];
         (*own_)[KernelWord::End] = loop.launchOffsets[next];
         (*own_)[KernelWord::Blocks] = blocks;
-        loop.kernel->launch({blocks, schedule_.threads_per_block, codegen::kDirectSharedBytes}, own_->all(), stream);
+        loop.kernel->launch({blocks, schedule_.threads_per_block, loop.sharedBytes}, own_->all(), stream);
       }
       words[KernelWord::SerialBase] += loop.tasks;
     }
@@ -60,6 +61,8 @@ class DirectExecutor final : public Executor {
     std::int64_t maxBlocks;
     /// Where each launch starts among the positions of tasks, and where the last ends.
     std::vector<std::int64_t> launchOffsets;
+    int tasksPerBlock;
+    std::size_t sharedBytes = codegen::kDirectSharedBytes;
     std::vector<std::pair<int, Word>> words;
   };
   struct PrivateCopies {
@@ -82,9 +85,17 @@ class DirectExecutor final : public Executor {
     const codegen::LoopInfo& info = planning.loop.info().phases[instance.phase].loops[position];
     const DeviceFacts& device = planning.loop.device().facts();
     const auto tasks = static_cast<std::int64_t>(instance.taskCounts[position]);
-    Loop loop{nullptr, tasks, schedule_.serial ? 1 : blocksFor(tasks, schedule_.threads_per_block, device), {0, tasks}};
-
     const bool isParallel = info.ordered && !schedule_.serial;
+    const bool gathers = isParallel && schedule_.protocol == DependenceProtocol::Value && info.gathers &&
+                         device.lanes > 1 && schedule_.lanes_per_task <= device.lanes;
+    // Only the gathering kernel has groups of lanes within a warp.
+    const int lanes = gathers || schedule_.lanes_per_task >= device.lanes ? schedule_.lanes_per_task : 1;
+    Loop loop{nullptr,
+              tasks,
+              schedule_.serial ? 1 : blocksFor(tasks, schedule_.threads_per_block, device),
+              {0, tasks},
+              schedule_.threads_per_block / lanes};
+
     const bool reordered = isParallel && schedule_.protocol != DependenceProtocol::Value;
     const bool validates = planning.loop.options().validate_dag_endpoints && info.ordered;
     std::vector<dag::Ref> order;
@@ -100,24 +111,37 @@ class DirectExecutor final : public Executor {
       for (dag::Ref task = 0; validates && !reordered && task < tasks; ++task) order.push_back(task);
       if (validates) validatedEdges += dag::validateEndpoints(graph->graph, order);
     }
-    if (isParallel && schedule_.protocol == DependenceProtocol::Value) {
-      for (const int array : info.owned) {
-        const Entity& entity = planning.loop.signature().entities[array];
-        loop.set(wordOf(entity, Field::Extra),
-                 workspace_.filled(2 * tasks * dag::slotWordsOf(entity.type) * sizeof(Word), 0xff));
-      }
-    }
+    if (isParallel && schedule_.protocol == DependenceProtocol::Value) prepareSlots(planning, info, gathers, loop);
     const auto protocol = isParallel ? schedule_.protocol : DependenceProtocol::Auto;
     if (protocol != DependenceProtocol::Auto) {
-      if (tasks / tasksPerBlock() >= dag::kElementBit) throw dag::TooLarge("over 2^31 blocks of tasks");
+      if (tasks / loop.tasksPerBlock >= dag::kElementBit) throw dag::TooLarge("over 2^31 blocks of tasks");
       loop.set(KernelWord::Tickets, workspace_.filled(sizeof(Word), 0));
     }
-    const codegen::DirectVariant variant{
-        device,          protocol, reordered, schedule_.serial, schedule_.threads_per_block, schedule_.lanes_per_task,
-        schedule_.unroll};
+    const codegen::DirectVariant variant{device,
+                                         protocol,
+                                         reordered,
+                                         schedule_.serial,
+                                         schedule_.threads_per_block,
+                                         gathers ? codegen::kGathering : lanes,
+                                         schedule_.unroll};
     loop.kernel = workspace_.backend().load(
         note(kernels, planning.loop.compiler().directKernel(instance.phase, position, variant)));
     return loop;
+  }
+
+  void prepareSlots(const Planning& planning, const codegen::LoopInfo& info, bool gathers, Loop& loop) {
+    std::size_t bytesPerTask = 0;
+    for (const int array : info.owned) {
+      const Entity& entity = planning.loop.signature().entities[array];
+      const std::size_t slotBytes = dag::slotWordsOf(entity.type) * sizeof(Word);
+      loop.set(wordOf(entity, Field::Extra), workspace_.filled(2 * loop.tasks * slotBytes, 0xff));
+      bytesPerTask += slotBytes;
+    }
+    if (!gathers) return;
+    loop.maxBlocks = ceilDiv(loop.tasks, loop.tasksPerBlock);
+    if (loop.maxBlocks * loop.tasksPerBlock >= dag::kElementBit) throw dag::TooLarge("over 2^31 tasks");
+    loop.sharedBytes = dag::kTicketBytes + loop.tasksPerBlock * bytesPerTask;
+    loop.set(DirectWord::LogLanes, std::countr_zero<unsigned>(schedule_.lanes_per_task));
   }
 
   /// In sync-free mode each level is padded to whole warps, so that no lane waits for another of its own warp.

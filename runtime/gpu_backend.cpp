@@ -2,6 +2,7 @@
 #include <map>
 
 #include "runtime/backend.h"
+#include "runtime/block_cache.h"
 #include "runtime/code_cache.h"
 #include "runtime/gpu_driver.h"
 
@@ -118,14 +119,24 @@ class GpuBackend final : public Backend {
   [[nodiscard]] bool usesHostMemory() const override { return false; }
 
   void* allocate(std::size_t bytes) override {
+    bytes = BlockCache::rounded(bytes);
+    void* memory = blocks_.take(bytes);
+    if (memory) return memory;
     const Current current(driver_);
-    void* memory = nullptr;
-    const auto result = driver_.allocate.unchecked(&memory, bytes);
+    auto result = driver_.allocate.unchecked(&memory, bytes);
+    if (result == gpu::kOutOfMemory) {
+      keepAtMost(0);
+      result = driver_.allocate.unchecked(&memory, bytes);
+    }
     if (result == gpu::kOutOfMemory) return nullptr;
     driver_.allocate.check(result);
     return memory;
   }
-  void deallocate(void* memory, std::size_t /*bytes*/) noexcept override { release(driver_, driver_.free, memory); }
+  void deallocate(void* memory, std::size_t bytes) noexcept override {
+    if (bytes > BlockCache::kLargestBlock || !driver_.awaitAllWork()) return release(driver_, driver_.free, memory);
+    blocks_.put(memory, BlockCache::rounded(bytes));
+    keepAtMost(BlockCache::kMostBytes);
+  }
   void copy(void* to, const void* from, std::size_t bytes, Stream stream) override {
     const Current current(driver_);
     if (bytes) driver_.copy(to, from, bytes, stream.handle());
@@ -151,9 +162,14 @@ class GpuBackend final : public Backend {
   std::shared_ptr<const Kernel> load(const std::string& module) override { return kernels_.get(module, driver_); }
 
  private:
+  void keepAtMost(std::size_t bytes) {
+    blocks_.shrink(bytes, [&](void* memory) { release(driver_, driver_.free, memory); });
+  }
+
   std::unique_ptr<const Driver> owned_;
   const Driver& driver_ = *owned_;
   CodeCache<GpuKernel> kernels_;
+  BlockCache blocks_;
 };
 
 }  // namespace

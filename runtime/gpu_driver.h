@@ -78,6 +78,8 @@ class Driver {
   [[nodiscard]] virtual std::optional<int> makeCurrent() const = 0;
   virtual void restore(int previous) const = 0;
   virtual void copy(void* to, const void* from, std::size_t bytes, Handle stream) const = 0;
+  /// Waits as freeing memory does, so that a block can be used again instead. False if it did not.
+  [[nodiscard]] virtual bool awaitAllWork() const { return false; }
   /// What `loadModule` takes for a generated module.
   [[nodiscard]] virtual std::string compile(const std::string& module) const = 0;
   [[nodiscard]] virtual Handle loadModule(const std::string& code) const = 0;

@@ -50,6 +50,7 @@ Inspection::Inspection(const CompiledLoop& loop, const Launcher& launcher, HostP
     for (const codegen::LoopInfo& tasks : phase.loops) {
       traits_.ordered |= tasks.ordered;
       traits_.needsInspector |= tasks.ordered && tasks.owned.empty();
+      traits_.gathers &= !tasks.ordered || tasks.gathers;
       traits_.hasLaneLoops |= tasks.hasLaneLoops;
       traits_.hasRestorableScratch |=
           std::ranges::any_of(tasks.tracked, [](auto& array) { return array.fill.has_value(); });

@@ -28,8 +28,9 @@ void PlanBase::updateUntyped(Stream stream, std::span<const detail::Binding> coe
 
 namespace detail {
 
-std::shared_ptr<const runtime::CompiledLoop> compile(const std::function<void()>& traceFunction, Options options) {
-  return std::make_shared<runtime::CompiledLoop>(traceFunction, std::move(options));
+std::shared_ptr<const runtime::CompiledLoop> compile(const std::function<void()>& traceFunction, Options options,
+                                                     std::string_view identity) {
+  return std::make_shared<runtime::CompiledLoop>(traceFunction, std::move(options), identity);
 }
 
 std::shared_ptr<runtime::PlanState> makePlan(const std::shared_ptr<const runtime::CompiledLoop>& loop, Stream stream,

@@ -98,8 +98,9 @@ void PlanState::placeArrays(std::span<const Binding> arguments, const Inspection
       if (isDirect || inspection.outlivesPhase(static_cast<int>(id))) data = workspace_.allocate(bytes);
     } else if (isDirect || entity.role == Role::Fixed) {
       const bool isReachable = arguments[id].onDevice || backend_.usesHostMemory();
-      data =
-          borrow && isReachable && bytes ? addressOf(arguments[id].data) : workspace_.copyOf(arguments[id].data, bytes);
+      data = !bytes                  ? words_[KernelWord::Status]
+             : borrow && isReachable ? addressOf(arguments[id].data)
+                                     : workspace_.copyOf(arguments[id].data, bytes);
     }
   }
 }

@@ -97,7 +97,14 @@ const CompiledLoop::Checks& CompiledLoop::checksOn(bool onDevice) const {
       }
       for (const Fact& fact : facts) traceCheck(fact, signature(), handles);
     };
-    checks.push_back(detail::compile(traceFunction, options));
+    std::string identity = "properties";
+    for (const Entity& parameter : parameters)
+      identity += fmt::format(" {}:{}:{}", static_cast<int>(parameter.role), static_cast<int>(parameter.type),
+                              parameter.isSharedArray());
+    for (const Fact& fact : facts)
+      identity += fmt::format(" {} {} {} {} {} {};", static_cast<int>(fact.kind), fact.array, fact.offsets,
+                              fact.indices, fact.size, static_cast<int>(fact.side));
+    checks.push_back(detail::compile(traceFunction, options, identity));
   }
   return checks_[onDevice].emplace(std::move(checks));
 }

@@ -33,7 +33,9 @@ void validateDirect(const Schedule& schedule, const Problem& problem) {
            "a serial schedule has one thread, one lane and no dependence protocol");
     return;
   }
-  demand(lanes == 1 || lanes == warp || lanes == schedule.threads_per_block,
+  const bool sharesWarp =
+      schedule.protocol == DependenceProtocol::Value && problem.traits.gathers && lanes > 0 && warp % lanes == 0;
+  demand(sharesWarp || lanes == 1 || lanes == warp || lanes == schedule.threads_per_block,
          "a task has 1 lane, one warp, or the whole block of {} threads, not {} lanes; with n_warp above 1, leave "
          "threads_per_block unset",
          schedule.threads_per_block, lanes);
@@ -41,7 +43,7 @@ void validateDirect(const Schedule& schedule, const Problem& problem) {
   demand(!problem.traits.needsInspector,
          "in the direct form, dependence_protocol = Value needs a proof that each task writes its own element and "
          "reads only earlier ones; declare triangularity, or use Flags or Counters");
-  demand(lanes >= warp || !problem.traits.ordered, "with dependence_protocol = Value a task needs a whole warp");
+  demand(sharesWarp || lanes >= warp, "with dependence_protocol = Value a task of this loop needs a whole warp");
 }
 
 void validatePacked(const Schedule& schedule, const Problem& problem) {

@@ -21,6 +21,29 @@ bool isGpu(const Problem& problem) { return problem.device.lanes > 1; }
 
 double serialMicros(const Problem& problem) { return kSerialPerElement * static_cast<double>(problem.traits.elements); }
 
+/// Gives each task enough lanes to have a mean inner loop in flight at once, and more for the longer ones while all
+/// tasks still fit on the device. If they do not, large blocks keep more of their waits in shared memory.
+Schedule gathering(const Problem& problem, Schedule schedule) {
+  constexpr int kUnroll = 4;
+  constexpr int kLongLoop = 3;
+  constexpr std::int64_t kThreadsPerMultiprocessor = 1152;
+  const LoopTraits& traits = problem.traits;
+  const DeviceFacts& device = problem.device;
+  const auto fits = [&](int lanes) {
+    return traits.tasks * lanes <= kThreadsPerMultiprocessor * device.multiprocessors;
+  };
+  schedule.unroll = problem.options.thread_unroll.value_or(traits.hasLaneLoops ? kUnroll : 1);
+  int& lanes = schedule.lanes_per_task;
+  const auto holdsFewerThan = [&](int meanLoops) {
+    return traits.hasLaneLoops && lanes < device.lanes &&
+           traits.tasks * lanes * schedule.unroll < meanLoops * traits.elements;
+  };
+  while (holdsFewerThan(1) || (holdsFewerThan(kLongLoop) && fits(2 * lanes))) lanes *= 2;
+  schedule.threads_per_block = problem.options.threads_per_block.value_or(
+      std::max(device.max_threads_per_block / (fits(lanes) ? 2 : 1), device.lanes));
+  return schedule;
+}
+
 Schedule direct(const Problem& problem, std::string reason) {
   const auto& [device, options, traits, inspection, runs] = problem;
   Schedule schedule{.form = Form::Direct, .unroll = options.thread_unroll.value_or(1), .reason = std::move(reason)};
@@ -41,6 +64,8 @@ Schedule direct(const Problem& problem, std::string reason) {
                                                                                 : DependenceProtocol::Value;
   if (!isGpu(problem)) return schedule;
 
+  if (traits.ordered && traits.gathers && schedule.protocol == DependenceProtocol::Value && !options.n_warp)
+    return gathering(problem, std::move(schedule));
   const bool wantsWarp = options.n_warp || !options.thread_map.empty() || traits.hasRestorableScratch ||
                          (traits.ordered && schedule.protocol == DependenceProtocol::Value) ||
                          (traits.hasLaneLoops && traits.elements > kElementsForLanes * traits.tasks);

@@ -14,6 +14,8 @@ struct LoopTraits {
   bool needsInspector = false;
   bool hasLaneLoops = false;
   bool hasRestorableScratch = false;
+  /// Whether tasks that wait for each other's values can share a warp.
+  bool gathers = true;
   std::int64_t tasks = 0;
   /// Of the largest array: a measure of the work in one run.
   std::int64_t elements = 0;

@@ -193,7 +193,8 @@ class Launch {
     Word any = 0;
     for (std::size_t k = 0; k < warp.lanes.size(); ++k) {
       if (warp.lanes[k].state == State::Done) misuse(warp.lanes[k], "has ended, but its warp needs a value from it");
-      any |= given[k] = warp.lanes[k].value;
+      given[k] = warp.lanes[k].value;
+      any |= Word{given[k] != 0} << k;
     }
     for (std::size_t k = 0; k < warp.lanes.size(); ++k) {
       Lane& lane = warp.lanes[k];

@@ -33,7 +33,8 @@ class SimulatedTarget final : public TargetInfo {
   Val block(Emitter& e) const override { return host_.block(e); }
 
   Val uniform(Emitter& e, Val bits) const override { return call(e, Call::Uniform, bits).as(32); }
-  Val anyLane(Emitter& e, Val condition) const override { return call(e, Call::AnyLane, condition).as(1); }
+  Val anyLane(Emitter& e, Val condition) const override { return ballot(e, condition) != 0; }
+  Val ballot(Emitter& e, Val condition) const override { return call(e, Call::AnyLane, condition).as(lanes_); }
   Val exchange(Emitter& e, Val bits, Val mask) const override { return call(e, Call::Exchange, bits, mask).as(32); }
   void warpBarrier(Emitter& e) const override { call(e, Call::WarpBarrier); }
   void blockBarrier(Emitter& e) const override { call(e, Call::BlockBarrier); }

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "lcd/matrix_operations.h"
+#include "solvers/loop_options.h"
 
 namespace lcd::solvers {
 namespace {
@@ -38,21 +39,72 @@ std::optional<std::int64_t> firstSegment(const PatternView<I>& pattern, const au
   return first == none ? std::nullopt : std::optional(first);
 }
 
+/// Fails for every pattern that the checks on the host would refuse, and for a few that it would take long to be sure
+/// of.
+template <class I>
+void screen(const Pattern<I>& offsets, const Pattern<I>& indices, const Int& indexLimit, Diagonal expected) {
+  constexpr int kLongestSearch = 4096;
+  const Int segments = offsets.size() - 1;
+  loop("k", 0, max(segments, indices.size()), [&](const Int& k) {
+    when(k < indices.size(), [&] { require(indices[k] >= 0 && indices[k] < indexLimit, "bad index", k); });
+    when(k < segments, [&] {
+      const Int first = offsets[k];
+      const Int end = offsets[k + 1];
+      require(first <= end && (k > 0 || first == 0) && (k + 1 < segments || end == indices.size()), "bad offset", k);
+      if (expected == Diagonal::Unit) return;
+      Int position = end - 1;
+      when(indices[position] != k, [&] {
+        position = first;
+        loopWhile([&] { return position < min(end, first + kLongestSearch) - 1 && indices[position] != k; },
+                  [&] { ++position; });
+      });
+      require(first < end && indices[position] == k, "no diagonal", k);
+    });
+  });
+}
+
 }  // namespace
 
 template <MatrixIndex I>
-void CheckedPattern<I>::check(ArrayView<const I> offsets, ArrayView<const I> indices, std::size_t values,
-                              const Device& device, Stream stream) {
-  view_.offsets = onHost(offsets, offsets_, device, stream);
-  view_.indices = onHost(indices, indices_, device, stream);
+void CheckedPattern<I>::check(std::size_t values, std::optional<Diagonal> expected) {
+  if (expected && values == indices_.size() && passesOnDevice(*expected)) {
+    hasDiagonal_ = expected == Diagonal::Stored;
+    return;
+  }
   // An empty matrix may come with null arrays.
-  if (view_.offsets.empty() && view_.rows == 0) view_.offsets = offsets_ = {0};
-  validate(view_, values);
+  if (offsets_.size() == 0 && view_.rows == 0) offsets_ = fetchedOffsets_ = {0};
+  validate(view(), values);
+}
+
+template <MatrixIndex I>
+bool CheckedPattern<I>::passesOnDevice(Diagonal expected) const {
+  const auto [segments, indexLimit] =
+      view_.storage == Storage::Csr ? std::pair(view_.rows, view_.cols) : std::pair(view_.cols, view_.rows);
+  if (device_.facts().lanes == 1 || !offsets_.onDevice() || !indices_.onDevice() || segments <= 0 || indexLimit <= 0 ||
+      std::cmp_not_equal(offsets_.size() - 1, segments))
+    return false;
+  try {
+    parallelOnce([&](const Pattern<I>& offsets, const Pattern<I>& indices,
+                     const Int& limit) { screen(offsets, indices, limit, expected); },
+                 {.form = Form::Direct, .device = device_}, expected)(stream_, offsets_, indices_, indexLimit);
+    return true;
+  } catch (const LoopFailure&) {
+    return false;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+template <MatrixIndex I>
+const PatternView<I>& CheckedPattern<I>::view() const {
+  offsets_ = view_.offsets = onHost(offsets_, fetchedOffsets_, device_, stream_);
+  indices_ = view_.indices = onHost(indices_, fetchedIndices_, device_, stream_);
+  return view_;
 }
 
 template <MatrixIndex I>
 bool CheckedPattern<I>::isCanonical() const {
-  return !firstSegment(view_, [](std::int64_t, std::span<const I> indices) {
+  return !firstSegment(view(), [](std::int64_t, std::span<const I> indices) {
     return std::ranges::adjacent_find(indices, std::greater_equal{}) != indices.end();
   });
 }
@@ -66,10 +118,11 @@ void CheckedPattern<I>::requireSquare(std::string_view purpose) const {
 
 template <MatrixIndex I>
 void CheckedPattern<I>::requireDiagonal(std::string_view cure) const {
+  if (hasDiagonal_) return;
   const auto lacksDiagonal = [](std::int64_t s, std::span<const I> indices) {
     return std::ranges::find(indices, s) == indices.end();
   };
-  if (const auto row = firstSegment(view_, lacksDiagonal))
+  if (const auto row = firstSegment(view(), lacksDiagonal))
     throw InputError(fmt::format("row {} (counting from 0) has no diagonal entry; {}", *row, cure));
 }
 

@@ -13,7 +13,7 @@ template <class T, class I>
 auto compileFactorization(Factorization kind, const FactorPattern<I>& pattern, Options options) {
   std::vector<Property> properties = canonicalPattern();
   properties.push_back(diagonal_positions("offsets", "indices", "diagonals"));
-  return parallel(
+  return parallelOnce(
       [&](const Pattern<I>& offsets, const Pattern<I>& indices, const Pattern<I>& diagonals,
           const Pattern<I>& sourceOffsets, const Pattern<I>& sources, const In<T>& values, const Out<T>& factors) {
         const auto startingValue = [&](const Int& p) {
@@ -33,7 +33,8 @@ auto compileFactorization(Factorization kind, const FactorPattern<I>& pattern, O
       },
       loopOptions(std::move(options),
                   {"offsets", "indices", "diagonals", "sourceOffsets", "sources", "values", "factors"},
-                  std::move(properties)));
+                  std::move(properties)),
+      kind, pattern.storage, pattern.sourceOffsets.empty());
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ using Real = decltype(std::real(T{}));
 
 template <class T, class I>
 auto compileSweep(Sweep sweep, bool blends, Options options) {
-  return parallel(
+  return parallelOnce(
       [&](const Pattern<I>& offsets, const Pattern<I>& indices, const Fixed<T>& values, const In<T>& b, const Out<T>& x,
           const Var<Real<T>>& omega) {
         const TracedMatrix<T, I> a{offsets, indices, values};
@@ -28,7 +28,7 @@ auto compileSweep(Sweep sweep, bool blends, Options options) {
         if (sweep != Sweep::Backward) forEachSegment(a.segments(), Direction::Forward, relax);
         if (sweep != Sweep::Forward) forEachSegment(a.segments(), Direction::Backward, relax);
       },
-      loopOptions(std::move(options), {"offsets", "indices", "values", "b", "x", "omega"}));
+      loopOptions(std::move(options), {"offsets", "indices", "values", "b", "x", "omega"}), sweep, blends);
 }
 
 }  // namespace
@@ -46,14 +46,13 @@ GaussSeidel<T, I>::GaussSeidel(const MatrixView<T, I>& matrix, Relaxation relaxa
     throw InputError(fmt::format("omega is {}; sweeps converge only if it is above 0 and below 2", relaxation.omega));
   if (matrix.storage != Storage::Csr)
     throw InputError("a sweep goes row by row, so it needs CSR; convert the matrix with lcd::withStorage");
-  const CheckedPattern<I> pattern(matrix, deviceOf(options), stream);
+  const CheckedPattern<I> pattern(matrix, deviceOf(options), stream, Diagonal::Stored);
   pattern.requireDiagonal();
 
-  state_ =
-      std::make_shared<State>(State{compileSweep<T, I>(relaxation.sweep, omega != 1, std::move(options))
-                                        .plan(stream, pattern.view().offsets, pattern.view().indices, matrix.values,
-                                              ofSize<const T>(matrix.rows), ofSize<T>(matrix.cols), omega),
-                                    omega});
+  state_ = std::make_shared<State>(State{compileSweep<T, I>(relaxation.sweep, omega != 1, std::move(options))
+                                             .plan(stream, pattern.offsets(), pattern.indices(), matrix.values,
+                                                   ofSize<const T>(matrix.rows), ofSize<T>(matrix.cols), omega),
+                                         omega});
 }
 
 template <MatrixValue T, MatrixIndex I>

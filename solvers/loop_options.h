@@ -2,10 +2,11 @@
 
 #include <string>
 #include <string_view>
+#include <typeinfo>
 #include <utility>
 #include <vector>
 
-#include "lcd/options.h"
+#include "lcd/parallel.h"
 
 namespace lcd::solvers {
 
@@ -22,6 +23,14 @@ inline Options loopOptions(Options options, std::vector<std::string> argumentNam
   options.function_props = std::move(properties);
   options.thread_map = kEntryLoop;
   return options;
+}
+
+/// `parallel`, without tracing again. `choices` are all that the function captures: flags and enumerators.
+template <class Function>
+auto parallelOnce(Function function, Options options, auto... choices) {
+  const std::string identity =
+      (std::string(typeid(Function).name()) + ... + (" " + std::to_string(static_cast<int>(choices))));
+  return detail::parallel(std::function(std::move(function)), std::move(options), identity);
 }
 
 inline std::vector<Property> canonicalPattern() {

@@ -14,13 +14,13 @@ auto compileApplication(Factorization kind, Storage storage, const Options& opti
   const Systems systems = kind == Factorization::Ilu0
                               ? Systems{{.diagonal = Diagonal::Unit}, {.triangle = Triangle::Upper}}
                               : Systems{{}, {.operation = Operation::ConjugateTranspose}};
-  return parallel(
+  return parallelOnce(
       [&](const Pattern<I>& offsets, const Pattern<I>& indices, const Fixed<T>& factors, const In<T>& b,
           const Out<T>& x) {
         substitute<T, I>({offsets, indices, factors}, storage, systems.first, x, &b);
         substitute<T, I>({offsets, indices, factors}, storage, systems.second, x);
       },
-      loopOptions(options, {"offsets", "indices", "factors", "b", "x"}, canonicalPattern()));
+      loopOptions(options, {"offsets", "indices", "factors", "b", "x"}, canonicalPattern()), kind, storage);
 }
 
 }  // namespace

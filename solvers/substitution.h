@@ -33,10 +33,15 @@ struct TracedMatrix {
   Pattern<I> offsets;
   Pattern<I> indices;
   Fixed<T> values;
+  /// Where each entry's value is, if not at its own position.
+  std::optional<Pattern<I>> positions;
   bool conjugated = false;
 
   [[nodiscard]] Int segments() const { return offsets.size() - 1; }
-  [[nodiscard]] Var<T> value(const Int& j) const { return conjugated ? conj(values[j]) : values[j]; }
+  [[nodiscard]] Var<T> value(const Int& j) const {
+    const Var<T> stored = values[positions ? (*positions)[j] : j];
+    return conjugated ? conj(stored) : stored;
+  }
 
   /// Calls `body(position, index)` for each entry of segment i.
   void forEachEntry(const Int& i, const auto& body,

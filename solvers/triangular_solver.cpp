@@ -1,5 +1,6 @@
 #include "lcd/triangular_solver.h"
 
+#include "lcd/detail/transposition.h"
 #include "solvers/checked_pattern.h"
 #include "solvers/instantiation.h"
 #include "solvers/strided_columns.h"
@@ -8,6 +9,19 @@
 namespace lcd {
 
 using namespace solvers;
+
+namespace {
+
+/// A scatter has to be inspected on the host before it can run in a repeatable order, which a few runs do not repay. A
+/// gather over the transposed pattern needs no inspection.
+bool prefersGather(const Options& options, const Device& device) {
+  constexpr std::int64_t kFewRuns = 100;
+  return device.facts().lanes > 1 && options.expected_runs && *options.expected_runs <= kFewRuns &&
+         options.form == Form::Auto && options.execution_mode == ExecutionMode::Auto &&
+         options.dependence_protocol == DependenceProtocol::Auto;
+}
+
+}  // namespace
 
 template <MatrixValue T, MatrixIndex I>
 struct TriangularSolver<T, I>::State {
@@ -21,24 +35,35 @@ template <MatrixValue T, MatrixIndex I>
 TriangularSolver<T, I>::TriangularSolver(const MatrixView<T, I>& matrix, TriangularSystem system, Options options,
                                          Stream stream) {
   const Device device = deviceOf(options);
-  const CheckedPattern<I> pattern(matrix, device, stream);
+  const CheckedPattern<I> pattern(matrix, device, stream, system.diagonal);
   pattern.requireSquare("a triangular solve");
   if (system.diagonal == Diagonal::Stored) pattern.requireDiagonal("store one, or ask for a unit diagonal");
 
-  options = loopOptions(std::move(options), {"offsets", "indices", "values", "b", "x"});
-  if (scatters(matrix.storage, system)) {
+  options = loopOptions(std::move(options), {"offsets", "indices", "positions", "values", "b", "x"});
+  std::optional<detail::TransposedPattern<I>> transposed;
+  if (scatters(matrix.storage, system) && prefersGather(options, device))
+    transposed = detail::transposeOnGpu(device, stream, pattern.offsets(), pattern.indices());
+  const Storage storage = !transposed ? matrix.storage : matrix.storage == Storage::Csr ? Storage::Csc : Storage::Csr;
+  if (scatters(storage, system)) {
     // Lanes may share a column only if no two of its entries update the same row.
     if (pattern.isCanonical())
       options.function_props = canonicalPattern();
     else
       options.thread_map.clear();
   }
-  const auto solve =
-      parallel([&](const Pattern<I>& offsets, const Pattern<I>& indices, const Fixed<T>& values, const In<T>& b,
-                   const Out<T>& x) { substitute<T, I>({offsets, indices, values}, matrix.storage, system, x, &b); },
-               std::move(options));
-  state_ = std::make_shared<State>(solve.plan(stream, pattern.view().offsets, pattern.view().indices, matrix.values,
-                                              ofSize<const T>(matrix.rows), ofSize<T>(matrix.rows)),
+  const auto solve = parallelOnce(
+      [&](const Pattern<I>& offsets, const Pattern<I>& indices, const Pattern<I>& positions, const Fixed<T>& values,
+          const In<T>& b, const Out<T>& x) {
+        substitute<T, I>({offsets, indices, values, transposed ? std::optional(positions) : std::nullopt}, storage,
+                         system, x, &b);
+      },
+      std::move(options), storage, transposed.has_value(), system.triangle, system.diagonal, system.operation);
+  const auto plan = [&](ArrayView<const I> offsets, ArrayView<const I> indices, ArrayView<const I> positions) {
+    return solve.plan(stream, offsets, indices, positions, matrix.values, ofSize<const T>(matrix.rows),
+                      ofSize<T>(matrix.rows));
+  };
+  state_ = std::make_shared<State>(transposed ? plan(transposed->offsets, transposed->indices, transposed->positions)
+                                              : plan(pattern.offsets(), pattern.indices(), {}),
                                    device, matrix.rows);
 }
 

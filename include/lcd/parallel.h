@@ -61,7 +61,9 @@ struct Returned<std::tuple<Array<T>...>> {
   }
 };
 
-std::shared_ptr<const runtime::CompiledLoop> compile(const std::function<void()>& traceFunction, Options options);
+/// Functions with the same nonempty `identity` must trace alike; only the first is then traced.
+std::shared_ptr<const runtime::CompiledLoop> compile(const std::function<void()>& traceFunction, Options options,
+                                                     std::string_view identity = {});
 std::shared_ptr<runtime::PlanState> makePlan(const std::shared_ptr<const runtime::CompiledLoop>& loop, Stream stream,
                                              std::span<const Binding> arguments, bool forOneRun);
 /// Runs on the live ones among `arguments`, and waits.
@@ -122,7 +124,7 @@ class Parallel<detail::TypeList<Results...>, Params...> {
 namespace detail {
 
 template <class Result, class... Declared>
-auto parallel(const std::function<Result(Declared...)>& function, Options options) {
+auto parallel(const std::function<Result(Declared...)>& function, Options options, std::string_view identity = {}) {
   const auto traceFunction = [&] {
     // Braces, so that the parameters are declared from left to right.
     std::tuple<std::decay_t<Declared>...> parameters{Parameter<std::decay_t<Declared>>::declare()...};
@@ -132,7 +134,7 @@ auto parallel(const std::function<Result(Declared...)>& function, Options option
       Returned<Result>::declare(std::apply(function, parameters));
   };
   return Parallel<typename Returned<Result>::Elements, std::decay_t<Declared>...>(
-      compile(traceFunction, std::move(options)));
+      compile(traceFunction, std::move(options), identity));
 }
 
 }  // namespace detail

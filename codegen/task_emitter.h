@@ -1,0 +1,46 @@
+#pragma once
+
+#include "analysis/dependences.h"
+#include "codegen/body_emitter.h"
+#include "codegen/signals.h"
+
+namespace lcd::codegen {
+
+/// What the direct form's kernels share: a task's failures, and the slots in which it publishes its own elements.
+class TaskEmitter : public BodyEmitter {
+ protected:
+  TaskEmitter(Emitter& emitter, const frontend::Program& program, const analysis::TaskAnalysis& analysis,
+              const DirectVariant& variant)
+      : BodyEmitter(emitter, program), analysis_(analysis), variant_(variant), target_(e.target()) {}
+
+  void beginTask(Val task);
+  /// Reports the thread's earliest failure, if it had any.
+  void endTask();
+  void emitOp(Operation* op) override;
+  void reportOutOfRange(int site, Val index) override { fail(site, index); }
+
+  /// Null unless tasks wait for the array's values.
+  [[nodiscard]] const analysis::OwnedArray* ownedArray(Value array) const;
+  /// The task that writes that element, if it is among the tasks at all.
+  Val ownerOf(Value array, Val index);
+  [[nodiscard]] int slotWordsOf(Value array) const;
+  GlobalSlots slotsOf(Value array);
+
+  const analysis::TaskAnalysis& analysis_;
+  const DirectVariant& variant_;
+  const TargetInfo& target_;
+  Val task_;
+  Val run_;
+  /// Puts the failures of a task's lanes in serial order.
+  Variable step_ = e.variable(e.integer(64));
+
+ private:
+  void fail(int site, Val index);
+  Val indexOfFirstTask(Value index);
+
+  Variable failedSite_ = e.variable(e.integer(32));
+  Variable failedIndex_ = e.variable(e.integer(64));
+  Variable failedStep_ = e.variable(e.integer(64));
+};
+
+}  // namespace lcd::codegen

@@ -1,0 +1,142 @@
+// What serves a single run on a GPU: tasks that share warps, patterns that are checked and transposed on the device.
+
+#include "e2e_tests/solver_examples.h"
+#include "lcd/gauss_seidel.h"
+#include "lcd/load_matrix.h"
+#include "lcd/parallel.h"
+
+namespace lcd::test::examples {
+namespace {
+
+struct OnDevice {
+  OnDevice(const Device& device, const Matrix& a)
+      : offsets(device, a.offsets),
+        indices(device, a.indices),
+        values(device, a.values),
+        view(a.rows, a.cols, a.storage, offsets, indices, values) {}
+  DeviceArray<int> offsets;
+  DeviceArray<int> indices;
+  DeviceArray<double> values;
+  MatrixView<> view;
+};
+
+class WithLanes final : public Scheduler {
+ public:
+  explicit WithLanes(int lanes) : lanes_(lanes) {}
+  [[nodiscard]] Schedule choose(const SchedulingProblem& problem) const override {
+    Schedule schedule = problem.propose();
+    schedule.lanes_per_task = std::min(lanes_, problem.device.lanes);
+    return schedule;
+  }
+
+ private:
+  int lanes_;
+};
+
+class SingleRun : public SolverTest {
+ protected:
+  static Options once() { return onTarget({.expected_runs = 1}); }
+  static Options waitingForValues() {
+    return onTarget({.dependence_protocol = DependenceProtocol::Value, .form = Form::Direct});
+  }
+};
+
+TEST_P(SingleRun, AnyNumberOfLanesSolvesRowsOfAnyLength) {
+  for (const Matrix& a : {loadMatrix("gen:5pt-18"), loadMatrix("gen:fem3-3"), normalized(arrow(700))}) {
+    for (const Triangle triangle : {Triangle::Lower, Triangle::Upper}) {
+      const Vector b = multiply(triangleOf(a, triangle), oneUpTo(a.rows));
+      for (const int lanes : {1, 4, 64}) {
+        Options options = waitingForValues();
+        options.scheduler = std::make_shared<WithLanes>(lanes);
+        const TriangularSolver solver(a, {triangle}, options);
+        for (int run = 0; run < 2; ++run)
+          EXPECT_TRUE(near(solved(solver, b), oneUpTo(a.rows), 64)) << lanes << " lanes";
+      }
+    }
+  }
+}
+
+TEST_P(SingleRun, ColumnsNeedNoInspectionAndSumInARepeatableOrder) {
+  for (const Matrix& a : {loadMatrix("gen:shuffled-7pt-11"), normalized(arrow(150))}) {
+    const Matrix lower = triangleOf(a, Triangle::Lower);
+    const Vector b = multiply(lower, oneUpTo(a.rows));
+    const Matrix columns = scrambled(withStorage(lower, Storage::Csc));
+    const TriangularSolver solver(OnDevice(device(), columns).view, {}, once());
+    EXPECT_FALSE(solver.plan().statistics());
+    const Vector x = solved(solver, b);
+    EXPECT_TRUE(near(x, oneUpTo(a.rows), 64));
+    EXPECT_EQ(solved(TriangularSolver(columns, {}, once()), b), x);
+    solver.update({}, times(2, columns.values));
+    EXPECT_EQ(solved(solver, b), times(0.5, x));
+  }
+}
+
+TEST_P(SingleRun, ConjugatesWideIndicesAndComplexValues) {
+  using Complex = std::complex<double>;
+  const auto a = fromRows<Complex, std::int64_t>({{{1, 1}, 0}, {{0, 2}, {1, -1}}});
+  const TriangularSolver solver(a, {.operation = Operation::ConjugateTranspose}, once());
+  EXPECT_TRUE(near(solved(solver, {2, {0, 4}}), {{-3, 1}, {2, 2}}));
+}
+
+TEST_P(SingleRun, ABadPatternOnTheDeviceNamesItsRow) {
+  const auto refusal = [](auto spoil, const std::string& text) {
+    Matrix a = baseLower();
+    spoil(a);
+    const OnDevice bad(device(), a);
+    EXPECT_THAT([&] { TriangularSolver(bad.view, {}, once()); }, throwsWith<InputError>(text));
+    EXPECT_THAT([&] { GaussSeidel(bad.view, {}, once()); }, throwsWith<InputError>(text));
+  };
+  refusal([](Matrix& a) { a.indices[3] = 3; }, "row 2 (counting from 0) has the index 3");
+  refusal([](Matrix& a) { a.indices[1] = -1; }, "row 1 (counting from 0) has the index -1");
+  refusal([](Matrix& a) { a.indices[2] = 0; }, "row 1 (counting from 0) has no diagonal entry");
+  refusal([](Matrix& a) { a.offsets[2] = 1 << 30; }, "row 1 (counting from 0) runs from offset 1");
+  refusal([](Matrix& a) { a.offsets[0] = 1; }, "the offsets run from 1 to 6");
+  refusal([](Matrix& a) { a.offsets[3] = 5; }, "the offsets run from 0 to 5");
+}
+
+TEST_P(SingleRun, ARecurrenceWithoutAnInnerLoopWaitsForEachOfItsArrays) {
+  const auto recur = parallel(
+      [](const Out<double>& x, const Out<std::int64_t>& steps) {
+        loop("i", 2, x.size(), [&](const Int& i) {
+          const Var<double> next = x[i - 1] - x[i - 2];
+          x[i] = next;
+          steps[i] = steps[i - 2] + select(next > 0.0, 1, 0);
+        });
+      },
+      waitingForValues());
+  constexpr int kSize = 600;
+  Vector x(kSize, 1);
+  std::vector<std::int64_t> steps(kSize);
+  Vector expectedX = x;
+  auto expectedSteps = steps;
+  for (int i = 2; i < kSize; ++i) {
+    expectedX[i] = expectedX[i - 1] - expectedX[i - 2];
+    expectedSteps[i] = expectedSteps[i - 2] + (expectedX[i] > 0);
+  }
+  recur(x, steps);
+  EXPECT_EQ(x, expectedX);
+  EXPECT_EQ(steps, expectedSteps);
+}
+
+TEST_P(SingleRun, AnIndexOutOfRangeEndsALongLoopAndIsTheEarliestFailure) {
+  const auto gather = parallel(
+      [](const Indices& ends, const Indices& from, const Out<double>& x) {
+        loop("i", 0, x.size(), [&](const Int& i) {
+          Var sum = 1.0;
+          loop("j", 0, ends[i], [&](const Int& j) { when(from[j] < i, [&] { sum += x[from[j]]; }); });
+          require(sum < 0.0 || i != 2, "too large at", i);
+          x[i] = sum;
+        });
+      },
+      waitingForValues());
+  Vector x(4);
+  EXPECT_THAT([&] { gather(std::vector{0, 1, 1 << 30, 2}, std::vector{0, 1, 0}, x); },
+              throwsWith<InputError>("index 3 is out of range"));
+  EXPECT_THAT([&] { gather(std::vector{0, 1, 3, 1 << 30}, std::vector{0, 1, 0}, x); },
+              throwsWith<LoopFailure>("too large at 2"));
+}
+
+LCD_TEST_ON_EVERY_TARGET(SingleRun);
+
+}  // namespace
+}  // namespace lcd::test::examples
