@@ -100,10 +100,10 @@ enum class RefreshWord : std::uint8_t { Refs = 6, Coefficients, Constants, First
 /// Failures race to be the least in every word. Each word holds the failure's place in serial order above one piece
 /// of its index and site, so that all words end up describing the same failure without a lock.
 struct Status {
-  static constexpr int kPieceBits = 10;
-  static constexpr int kPieces = 8;
+  static constexpr int kPieceBits = 5;
+  static constexpr int kPieces = 16;
   /// Of the place in serial order: the position within a task.
-  static constexpr int kStepBits = 16;
+  static constexpr int kStepBits = 24;
   static constexpr Word kClear = ~Word{0};
 
   /// The first half holds the index's lower 32 bits and the site's lower 8, and the second half the rest.

@@ -1,35 +1,26 @@
-#include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
 
-#include "codegen/gpu_primitives.h"
-#include "codegen/target.h"
+#include "codegen/gpu_target.h"
 
 namespace lcd::codegen {
 namespace {
 
 namespace LLVM = mlir::LLVM;
 
-constexpr unsigned kSharedSpace = 3;
-
-class AmdTarget final : public TargetInfo {
+class AmdTarget final : public GpuTarget {
  public:
   explicit AmdTarget(int lanes) : lanes_(lanes) {}
 
   [[nodiscard]] int lanes() const override { return lanes_; }
-  [[nodiscard]] unsigned globalSpace() const override { return 1; }
   [[nodiscard]] unsigned privateSpace() const override { return 5; }
   [[nodiscard]] llvm::StringRef deviceScope() const override { return "agent"; }
   [[nodiscard]] std::unique_ptr<llvm::TargetMachine> createMachine(const std::string& arch) const override {
-    const llvm::Triple triple("amdgcn-amd-amdhsa");
-    std::string error;
-    return std::unique_ptr<llvm::TargetMachine>(
-        llvm::TargetRegistry::lookupTarget(triple, error)
-            ->createTargetMachine(triple, arch, "+wavefrontsize" + std::to_string(lanes_), {}, llvm::Reloc::PIC_));
+    return machineFor(llvm::Triple("amdgcn-amd-amdhsa"), arch, "+wavefrontsize" + std::to_string(lanes_),
+                      llvm::Reloc::PIC_);
   }
 
   LLVM::LLVMFuncOp declareEntry(Emitter& e, int words, int maxThreads) const override {
-    LLVM::LLVMFuncOp entry = declareGpuEntry(e, words, kSharedSpace);
-    entry.setCConv(LLVM::CConv::AMDGPU_KERNEL);
+    LLVM::LLVMFuncOp entry = declareKernel(e, words, LLVM::CConv::AMDGPU_KERNEL);
     entry.setPassthroughAttr(
         e.b.getArrayAttr({e.b.getStrArrayAttr({"amdgpu-flat-work-group-size", "1," + std::to_string(maxThreads)}),
                           // LLVM would otherwise hold each variable as a vector of bytes, one to a register.
@@ -37,8 +28,6 @@ class AmdTarget final : public TargetInfo {
                           e.b.getStrArrayAttr({"uniform-work-group-size", "true"})}));
     return entry;
   }
-  Val word(Emitter& e, int position) const override { return e.wrap(e.function().getArgument(position)); }
-  Val sharedMemory(Emitter& e) const override { return gpuSharedMemory(e, kSharedSpace); }
   Val thread(Emitter& e) const override { return e.intrinsic("llvm.amdgcn.workitem.id.x", e.integer(32)); }
   Val block(Emitter& e) const override { return e.intrinsic("llvm.amdgcn.workgroup.id.x", e.integer(32)); }
 

@@ -1,18 +1,15 @@
-#include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
 
-#include "codegen/gpu_primitives.h"
-#include "codegen/target.h"
+#include "codegen/gpu_target.h"
 
 namespace lcd::codegen {
 namespace {
 
 namespace LLVM = mlir::LLVM;
 
-constexpr unsigned kSharedSpace = 3;
 constexpr int kAllLanes = -1;
 
-class NvidiaTarget final : public TargetInfo {
+class NvidiaTarget final : public GpuTarget {
  public:
   NvidiaTarget() {
     // LLVM's registry is not thread-safe, so the host's entry must be in it before this one goes in.
@@ -24,25 +21,18 @@ class NvidiaTarget final : public TargetInfo {
   }
 
   [[nodiscard]] int lanes() const override { return 32; }
-  [[nodiscard]] unsigned globalSpace() const override { return 1; }
   [[nodiscard]] llvm::StringRef deviceScope() const override { return "device"; }
   [[nodiscard]] std::unique_ptr<llvm::TargetMachine> createMachine(const std::string& arch) const override {
-    const llvm::Triple triple("nvptx64-nvidia-cuda");
-    std::string error;
     // PTX 8.0 needs only a CUDA 12.0 driver.
-    return std::unique_ptr<llvm::TargetMachine>(
-        llvm::TargetRegistry::lookupTarget(triple, error)->createTargetMachine(triple, arch, "+ptx80", {}, {}));
+    return machineFor(llvm::Triple("nvptx64-nvidia-cuda"), arch, "+ptx80");
   }
 
   LLVM::LLVMFuncOp declareEntry(Emitter& e, int words, int maxThreads) const override {
-    LLVM::LLVMFuncOp entry = declareGpuEntry(e, words, kSharedSpace);
-    entry.setCConv(LLVM::CConv::PTX_Kernel);
+    LLVM::LLVMFuncOp entry = declareKernel(e, words, LLVM::CConv::PTX_Kernel);
     entry.setPassthroughAttr(e.b.getArrayAttr({e.b.getStrArrayAttr({"nvvm.maxntid", std::to_string(maxThreads)}),
                                                e.b.getStrArrayAttr({"nvvm.minctasm", "1"})}));
     return entry;
   }
-  Val word(Emitter& e, int position) const override { return e.wrap(e.function().getArgument(position)); }
-  Val sharedMemory(Emitter& e) const override { return gpuSharedMemory(e, kSharedSpace); }
   Val thread(Emitter& e) const override { return e.intrinsic("llvm.nvvm.read.ptx.sreg.tid.x", e.integer(32)); }
   Val block(Emitter& e) const override { return e.intrinsic("llvm.nvvm.read.ptx.sreg.ctaid.x", e.integer(32)); }
 

@@ -9,5 +9,6 @@ foreach(demo sptrsv gauss_seidel spilu0 longest_path flow_accumulation kaczmarz 
   target_link_libraries(${demo} PRIVATE lcd_demo)
   add_test(NAME Demo.${demo} COMMAND ${demo})
   add_test(NAME Demo.${demo}.whole_matrix COMMAND ${demo} gen:shuffled-27pt-8 --max-n 0 --execution-mode sync_free)
+  add_test(NAME Demo.${demo}.simulated COMMAND ${demo} --max-n 48 --target sim64)
 endforeach()
 add_test(NAME Demo.spilu0.tuned COMMAND spilu0 --execution-mode wavefront --threads-per-block 64 --thread-unroll 4)

@@ -54,8 +54,10 @@ Demo::Demo(const std::string& description)
   using lcd::ExecutionMode, lcd::Target;
   app_->option_defaults()->always_capture_default();
   app_->add_option("matrix", source_, "A Matrix Market file, or gen:NAME");
-  app_->add_option("--max-n", maxRows_, "Leading rows to use; 0 for all")->check(CLI::NonNegativeNumber);
-  addChoice(*app_, "--target", target_, {Target::Auto, Target::Cuda, Target::Hip, Target::Cpu});
+  app_->add_option("--max-n", maxRows_, "Leading rows to use; 0 for all")
+      ->check(CLI::Range(0, std::numeric_limits<int>::max()));
+  addChoice(*app_, "--target", target_,
+            {Target::Auto, Target::Cuda, Target::Hip, Target::Cpu, Target::Sim32, Target::Sim64});
   addChoice(*app_, "--execution-mode", mode_, {ExecutionMode::Auto, ExecutionMode::Wavefront, ExecutionMode::SyncFree});
   app_->add_flag("--explain", explain_, "Print the dependences, the graph and the reason for the schedule");
 }

@@ -181,6 +181,23 @@ TEST_P(Require, ReportsTheEarliestFailureInSerialOrder) {
   });
 }
 
+TEST_P(Require, ReportsTheEarliestFailureDeepInALongRow) {
+  const auto total = [](In<double> v, Out<double> sum) {
+    loop("i", 0, sum.size(), [&](Int i) {
+      Var partial = 0.0;
+      loop("j", 0, v.size(), [&](Int j) { require(v[j] >= 0, "negative input at", j), partial += v[j]; });
+      sum[i] = partial;
+    });
+  };
+  // Two lanes fail, and a mix of their indices' bits would be neither.
+  constexpr int kFirst = 69 * 1024 - 1;
+  Reals v(kFirst + 2, 1);
+  v[kFirst] = v[kFirst + 1] = -1;
+  Reals sum(1);
+  EXPECT_THAT([&] { parallel(total, onTarget({.thread_map = "j", .form = Form::Direct}))(v, sum); },
+              throwsWith<LoopFailure>("negative input at " + std::to_string(kFirst)));
+}
+
 TEST_P(Require, AFailureInAnEarlierLoopComesFirst) {
   const auto twice = [](In<double> v) {
     loop("pass", 0, 2, [&](Int pass) {
