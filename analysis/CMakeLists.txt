@@ -7,6 +7,7 @@ lcd_mlir_component(analysis
   formulas.cpp
   if_conversion.cpp
   late_values.cpp
+  linearity.cpp
   prover.cpp
   report.cpp
   structure.cpp

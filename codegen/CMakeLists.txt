@@ -13,8 +13,11 @@ lcd_mlir_component(codegen
   nvidia_target.cpp
   packed_kernel.cpp
   packed_operands.cpp
+  panel_emitter.cpp
   refresh_kernel.cpp
   signals.cpp
+  slope_kernel.cpp
+  stage_kernels.cpp
   task_emitter.cpp
   task_inspector.cpp
   transposition_kernel.cpp)

@@ -10,13 +10,14 @@
 namespace lcd::codegen {
 
 using Word = std::uint64_t;
-constexpr int kNamedWords = 14;
+constexpr int kNamedWords = 26;
 constexpr int kWordsPerScalar = 2;
 constexpr int kMaxWords = 512;
 
 /// An array's words. A scalar parameter has its bytes in the first two.
 enum class Field : std::uint8_t {
   Data,
+  /// A packed kernel for many columns takes the strides instead: of a column in the upper half, and of a row.
   Size,
   /// Direct kernel: the stride between workers' copies, or an owned array's slots. Packed kernel: where to read the
   /// contents from before the run. Task inspector: the tracker's number for it. Otherwise: its first `dag::Ref`.
@@ -92,10 +93,57 @@ enum class PackedWord : std::uint8_t {
   GlobalSlots,
   GlobalSlotCount,
   TileSlotCount,
+  /// A power of two. Each column has its own tickets and slots, and `Blocks` blocks.
+  Columns,
 };
+/// The bytes between the tickets of two columns, which keep their atomics apart.
+constexpr int kTicketStride = 128;
 /// A sync-free packed launch finds its chunks by tile.
 constexpr KernelWord kTileChunks = KernelWord::First;
+constexpr KernelWord kTileCount = KernelWord::End;
+/// A staged launch has these too.
+enum class PanelWord : std::uint8_t {
+  Growth = 16,
+  Count,
+  Chunks,
+  Operands,
+  Results,
+  Places,
+  Coefficients,
+  SlotCount,
+  Seeds
+};
+/// For the launch that computes the seeds: where each chunk starts in execution order, and the node at each position.
+enum class SeedWord : std::uint8_t { ChunkStarts = 16, Nodes };
 enum class RefreshWord : std::uint8_t { Refs = 6, Coefficients, Constants, FirstConstant };
+/// For the kernels that compute the stages' coefficients. The slope kernel has the refresh kernel's words too.
+enum class StageWord : std::uint8_t {
+  Task = 10,
+  Growth,
+  Values,
+  SlopeOffsets,
+  SlopeInputs,
+  Rows,
+  Words,
+  Sources,
+  RowOfSeed,
+  FirstCarriedWord,
+  Weights,
+  Bounds,
+  StreamValues,
+  Stream
+};
+enum class StageTask : std::uint8_t { Multiply, WeighSeeds, MeasureRows, Unwind, Judge, Gather, Count };
+
+/// A double that bounds a staged run's backward error, in units of rounding.
+struct Growth {
+  /// A NaN.
+  static constexpr std::int64_t kFailedCheck = -1;
+  /// In double precision, this is a backward error of 1e-12.
+  static constexpr double limitOf(ScalarType type) {
+    return type == ScalarType::Float || type == ScalarType::ComplexFloat ? 1024 : 4096;
+  }
+};
 
 /// Failures race to be the least in every word. Each word holds the failure's place in serial order above one piece
 /// of its index and site, so that all words end up describing the same failure without a lock.

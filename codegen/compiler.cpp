@@ -6,6 +6,7 @@
 
 #include "analysis/if_conversion.h"
 #include "analysis/late_values.h"
+#include "analysis/linearity.h"
 #include "analysis/report.h"
 #include "codegen/generators.h"
 #include "dag/packed_layout.h"
@@ -109,6 +110,8 @@ struct Compiler::State {
   std::map<std::tuple<std::size_t, std::size_t, DirectVariant>, std::string> directKernels;
   std::map<std::pair<std::size_t, PackedVariant>, std::string> packedKernels;
   std::map<RefreshVariant, std::string> refreshKernels;
+  std::map<std::pair<std::size_t, SlopeVariant>, std::string> slopeKernels;
+  std::map<StageVariant, std::string> stageKernels;
 };
 
 Compiler::Compiler(const Trace& trace, const Options& options) : state_(std::make_unique<State>(trace, options)) {
@@ -228,6 +231,22 @@ const std::string& Compiler::packedKernel(std::size_t phase, const PackedVariant
 
 const std::string& Compiler::refreshKernel(const RefreshVariant& variant) const {
   return state_->once(state_->refreshKernels, variant, [&] { return generateRefreshKernel(state_->program, variant); });
+}
+
+std::variant<dag::Linearity, std::string> Compiler::linearity(std::size_t phase, const dag::Dataflow& dataflow) const {
+  const std::scoped_lock lock(state_->mutex);
+  return analysis::linearityOf(state_->formulas[phase], dataflow, info_.phases[phase].scalarShapesGraph);
+}
+
+const std::string& Compiler::slopeKernel(std::size_t phase, const SlopeVariant& variant) const {
+  return state_->once(state_->slopeKernels, {phase, variant}, [&] {
+    return generateSlopeKernel(state_->program, state_->flattenedPhases[phase], state_->formulas[phase],
+                               info_.phases[phase].scalarShapesGraph, variant);
+  });
+}
+
+const std::string& Compiler::stageKernel(const StageVariant& variant) const {
+  return state_->once(state_->stageKernels, variant, [&] { return generateStageKernel(state_->program, variant); });
 }
 
 }  // namespace lcd::codegen

@@ -3,10 +3,12 @@
 #include <array>
 #include <functional>
 #include <memory>
+#include <variant>
 
 #include "analysis/facts.h"
 #include "codegen/abi.h"
 #include "codegen/kernel_variants.h"
+#include "dag/stages.h"
 #include "lcd/options.h"
 
 namespace lcd::frontend {
@@ -85,6 +87,11 @@ class Compiler {
                                                 const DirectVariant& variant) const;
   [[nodiscard]] const std::string& packedKernel(std::size_t phase, const PackedVariant& variant) const;
   [[nodiscard]] const std::string& refreshKernel(const RefreshVariant& variant) const;
+  /// What staging needs to know of a phase's graph, or else what rules it out.
+  [[nodiscard]] std::variant<dag::Linearity, std::string> linearity(std::size_t phase,
+                                                                    const dag::Dataflow& dataflow) const;
+  [[nodiscard]] const std::string& slopeKernel(std::size_t phase, const SlopeVariant& variant) const;
+  [[nodiscard]] const std::string& stageKernel(const StageVariant& variant) const;
 
  private:
   struct State;

@@ -200,6 +200,14 @@ void Emitter::loop(Val begin, Val end, Val step, llvm::function_ref<void(Val)> b
   body(wrap(loop.getInductionVar()));
 }
 
+void Emitter::shareAmongTeams(Val count, int threads, int team, llvm::function_ref<void(Val)> body) {
+  const int teams = threads / team;
+  shareAmongBlocks((count + (teams - 1)) / teams, [&](Val group) {
+    const Val item = group * teams + (target_.thread(*this) / team).as(64);
+    when(item < count, [&] { body(item); });
+  });
+}
+
 void Emitter::shareAmongBlocks(Val count, llvm::function_ref<void(Val)> body) {
   const Val blocks = word(KernelWord::Blocks);
   const Val block = target_.block(*this).as(64);

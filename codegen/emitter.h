@@ -115,6 +115,8 @@ class Emitter {
   void loop(Val begin, Val end, Val step, llvm::function_ref<void(Val)> body);
   /// Shares `count` items among `Blocks` blocks: in turn on a GPU, and as ranges on the CPU.
   void shareAmongBlocks(Val count, llvm::function_ref<void(Val)> body);
+  /// Shares `count` items among the teams of `team` threads, in blocks of `threads`.
+  void shareAmongTeams(Val count, int threads, int team, llvm::function_ref<void(Val)> body);
 
   [[nodiscard]] const TargetInfo& target() const { return target_; }
   [[nodiscard]] mlir::LLVM::LLVMFuncOp function() const { return function_; }

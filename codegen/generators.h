@@ -33,4 +33,11 @@ std::string generatePackedKernel(const frontend::Program& program, ir::PhaseOp p
 /// Gathers the coefficients and constants into execution order.
 std::string generateRefreshKernel(const frontend::Program& program, const RefreshVariant& variant);
 
+/// Computes the coefficients of the loop's own rows. `fixedScalars` tells which of the phase's scalars stay as planned.
+std::string generateSlopeKernel(const frontend::Program& program, ir::PhaseOp phase, const analysis::Formulas& formulas,
+                                const std::vector<bool>& fixedScalars, const SlopeVariant& variant);
+
+/// Does a `StageTask`.
+std::string generateStageKernel(const frontend::Program& program, const StageVariant& variant);
+
 }  // namespace lcd::codegen

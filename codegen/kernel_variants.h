@@ -2,6 +2,8 @@
 
 // All that a kernel's code depends on, besides the loop. No size or index of the pattern is among it.
 
+#include <optional>
+
 #include "dag/dataflow.h"
 
 namespace lcd::codegen {
@@ -33,6 +35,16 @@ struct DirectVariant {
 /// A direct block's shared memory: its ticket, then a value for each warp.
 constexpr int kDirectSharedBytes = 16 + 32 * 16;
 
+struct PanelVariant {
+  ScalarType type{};
+  int threads = 0;
+  int pairs = 0;
+  /// The arrays that `dag::PanelAddress`es name.
+  std::vector<int> inputs;
+  std::vector<int> outputs;
+  auto operator<=>(const PanelVariant&) const = default;
+};
+
 struct PackedVariant {
   KernelTarget target;
   bool syncFree;
@@ -41,8 +53,29 @@ struct PackedVariant {
   int slotWords;
   int coefficientBytes;
   std::vector<dag::NodeKind> kinds;
+  /// With these, the tiles run only while the stages' growth is too large.
+  std::optional<PanelVariant> panels;
+  bool manyColumns = false;
+  /// If set, a launch waits for nothing, and stores each node's seed of this type.
+  std::optional<ScalarType> seeds;
 
   auto operator<=>(const PackedVariant&) const = default;
+};
+
+struct SlopeVariant {
+  KernelTarget target;
+  int threads;
+  ScalarType type;
+  bool computesSeeds;
+  std::vector<dag::NodeKind> kinds;
+  auto operator<=>(const SlopeVariant&) const = default;
+};
+
+struct StageVariant {
+  KernelTarget target;
+  int threads;
+  ScalarType type;
+  auto operator<=>(const StageVariant&) const = default;
 };
 
 struct RefreshVariant {

@@ -5,6 +5,7 @@
 #include "codegen/body_emitter.h"
 #include "codegen/generators.h"
 #include "codegen/packed_operands.h"
+#include "codegen/panel_emitter.h"
 
 namespace lcd::codegen {
 namespace {
@@ -88,6 +89,7 @@ struct Descriptor {
   Val firstCoefficient;
   Val firstSlot;
   Val shape;
+  Val number;
 };
 
 class ChunkEmitter {
@@ -223,18 +225,27 @@ class ChunkEmitter {
     for (const Operands& term : tail_) addTerm(term);
   }
 
-  /// Takes the node's value, and its check's condition if it has one. Those who wait come first.
-  void publish(llvm::ArrayRef<Val> results) {
-    const SmallVector<Val> words = encodeSlot(e, results[0]);
+  void storeSeed(Val value) {
+    if (frontend::scalarType(value.getType()) != memory_.variant.seeds) return;
+    const Val position = e.load(e.integer(32), e.pointer(SeedWord::ChunkStarts), chunk_.number) + row_;
+    const Val node = e.load(e.integer(32), e.pointer(SeedWord::Nodes), position);
+    e.store(value, e.at(e.pointer(PanelWord::Seeds), node, value.getType()));
+  }
+
+  /// Those who wait come first.
+  void storeValue(Val value) {
+    const SmallVector<Val> words = encodeSlot(e, value);
     if (memory_.variant.syncFree) {
       const Val slot = chunk_.firstSlot + row_;
       for (auto [k, word] : llvm::enumerate(words)) e.store(word, memory_.tileSlot(slot, k), Memory::Polled);
     }
     e.when(globalSlot_.get() != -1, [&] { memory_.globalSlots.publish(globalSlot_.get(), words); });
-    if (kind_.output >= 0) {
-      const Val array = e.pointer(wordOf(memory_.signature.entities[kind_.output], Field::Data));
-      e.store(results[0], e.at(array, output_.get(), results[0].getType()));
-    }
+    if (kind_.output >= 0) e.store(value, memory_.element(kind_.output, Field::Data, output_.get(), value.getType()));
+  }
+
+  /// Takes the node's value, and its check's condition if it has one.
+  void publish(llvm::ArrayRef<Val> results) {
+    memory_.variant.seeds ? storeSeed(results[0]) : storeValue(results[0]);
     if (results.size() < 2) return;
     e.when(e.unlikely(~results[1]), [&] {
       const Val index = e.make<arith::ExtSIOp>(e.integer(64), headRow(dag::HeadRow::CheckIndex));
@@ -274,13 +285,13 @@ void emitChunks(const PackedMemory& memory, const analysis::Formulas& formulas, 
   const auto descriptorAt = [&](Val chunk) {
     return e.load(packed, e.pointer(PackedWord::Chunks), e.min(chunk, end - 1), Memory::ReadOnly);
   };
-  const auto unpack = [&](Val words) {
+  const auto unpack = [&](Val words, Val number) {
     const auto at = [&](int k) { return e.make<mlir::LLVM::ExtractElementOp>(words, e.i32(k)); };
-    return Descriptor{at(0), at(1), at(2), at(3)};
+    return Descriptor{at(0), at(1), at(2), at(3), number};
   };
   const Variable next = e.variable(descriptorAt(first));
   e.loop(first, end, stride, [&](Val number) {
-    const Descriptor chunk = unpack(next.get());
+    const Descriptor chunk = unpack(next.get(), number);
     next.set(descriptorAt(number + stride));
     const auto& kinds = memory.variant.kinds;
     const std::function<void(std::size_t)> dispatch = [&](std::size_t kind) {
@@ -299,32 +310,58 @@ std::string generatePackedKernel(const frontend::Program& program, ir::PhaseOp p
   const TargetInfo& target = targetInfo(variant.target);
   Emitter e(program.context(), target, wordCount(program, phase), variant.maxThreads);
   PackedMemory memory{e, program.signature(), variant};
+  Val block = target.block(e);
+  if (variant.manyColumns) {
+    const Val columns = e.word(PackedWord::Columns).as(32);
+    memory.column = block & (columns - 1);
+    block = block / columns;
+  }
   const Val threads = e.word(PackedWord::Threads).as(32);
   const int logLanes = std::countr_zero<unsigned>(target.lanes());
   const Val warp = target.uniform(e, target.thread(e) >> logLanes);
   const Val warps = threads >> logLanes;
   const auto useGlobalSlots = [&](Val run) {
-    memory.globalSlots = {e, e.pointer(PackedWord::GlobalSlots), e.word(PackedWord::GlobalSlotCount), variant.slotWords,
-                          run};
+    memory.globalSlots =
+        memory.slotsAt(e.pointer(PackedWord::GlobalSlots), e.word(PackedWord::GlobalSlotCount), variant.slotWords, run);
   };
 
-  if (variant.syncFree) {
+  const auto clearTile = [&] {
     e.loop(target.thread(e), e.word(PackedWord::TileSlotCount).as(32), threads, [&](Val slot) {
       for (const int word : llvm::seq(variant.slotWords)) e.store(pendingWord(e), memory.tileSlot(slot, word));
     });
-    const Ticket ticket = Ticket::draw(e, e.word(KernelWord::Blocks));
+  };
+  const auto runTile = [&](const Ticket& ticket) {
     useGlobalSlots(ticket.run);
     const auto firstChunk = [&](Val tile) {
       return e.load(e.integer(32), e.pointer(kTileChunks), tile, Memory::ReadOnly);
     };
     emitChunks(memory, formulas, firstChunk(ticket.number) + warp, firstChunk(ticket.number + 1), warps);
+  };
+
+  if (variant.panels) {
+    const Val growth = e.load(e.integer(64), e.pointer(PanelWord::Growth));
+    const Ticket ticket = Ticket::draw(e, e.word(KernelWord::Blocks), memory.column);
+    const auto withTicketBelow = [&](auto count, Body body) { e.when(ticket.number < e.word(count).as(32), body); };
+    e.when(
+        e.unlikely(e.i64(std::bit_cast<std::int64_t>(Growth::limitOf(variant.panels->type))).below(growth)),
+        [&] {
+          withTicketBelow(kTileCount, [&] {
+            clearTile();
+            target.blockBarrier(e);
+            runTile(ticket);
+          });
+        },
+        [&] { withTicketBelow(PanelWord::Count, [&] { emitPanel(memory, ticket); }); });
+  } else if (variant.syncFree) {
+    clearTile();
+    runTile(Ticket::draw(e, e.word(KernelWord::Blocks), memory.column));
   } else {
     useGlobalSlots(e.i32(0));
     const Val first = e.word(KernelWord::First).as(32);
     const Val count = e.word(KernelWord::End).as(32) - first;
     const Val blocks = e.word(KernelWord::Blocks).as(32);
     const Val share = (count + blocks - 1) / blocks;
-    const Val start = target.block(e) * share;
+    const Val start = block * share;
     emitChunks(memory, formulas, first + start + warp, first + e.min(count, start + share), warps);
   }
   return e.finish();

@@ -18,6 +18,21 @@ Val PackedMemory::loadIndex(Val position) const {
   return e.load(e.integer(32), e.pointer(PackedWord::Indices), position, Memory::ReadOnly);
 }
 
+Val PackedMemory::element(int array, Field field, Val index, Type type) const {
+  if (array == std::ssize(signature.entities))
+    return e.at(e.pointer(PackedWord::Constants), index, dag::kConstantBytes);
+  if (array > std::ssize(signature.entities)) return e.at(e.pointer(PanelWord::Seeds), index, type);
+  const frontend::Entity& entity = signature.entities[array];
+  const Val base = e.pointer(wordOf(entity, field));
+  if (!column) return e.at(base, index, type);
+  const Val strides = e.word(wordOf(entity, Field::Size));
+  return e.at(e.at(base, column.as(64) * (strides >> 32), type), index.as(64) * strides.as(32).as(64), type);
+}
+
+GlobalSlots PackedMemory::slotsAt(Val base, Val count, int words, Val run) const {
+  return {e, column ? e.at(base, column.as(64) * count, 2 * words * sizeof(Word)) : base, count, words, run};
+}
+
 Operands::Operands(const PackedMemory& memory, std::span<const dag::OperandSource> sources, mlir::TypeRange types,
                    int padding)
     : memory_(memory), e(memory.e), padding_(padding), firstIndex_(e.variable(e.integer(32))) {
@@ -56,17 +71,12 @@ void Operands::gather() const {
     for (const Variable& word : operand.words) word.set(e.i64(0));
     if (operand.source.array >= 0) {
       e.when(operand.source.nodes ? isAt(index, Place::Array) : index != -1, [&] {
-        const auto& entities = memory_.signature.entities;
-        const Val at = index & dag::kIndexMask;
-        const Val address =
-            operand.source.array < std::ssize(entities)
-                ? e.at(e.pointer(wordOf(entities[operand.source.array], Field::Extra)), at, operand.type)
-                : e.at(e.pointer(PackedWord::Constants), at, dag::kConstantBytes);
+        const Val address = memory_.element(operand.source.array, Field::Extra, index & dag::kIndexMask, operand.type);
         operand.value.set(e.load(operand.type, address));
         for (auto [word, bits] : llvm::zip(operand.words, encodeSlot(e, operand.value.get()))) word.set(bits);
       });
     }
-    if (!operand.source.nodes) continue;
+    if (!operand.source.nodes || memory_.variant.seeds) continue;
     e.when(isAt(index, Place::GlobalSlot), [&] {
       for (auto [k, word] : llvm::enumerate(operand.words))
         word.set(e.load(e.integer(64), memory_.globalSlots.address(index & dag::kIndexMask, k),

@@ -12,10 +12,16 @@ namespace lcd::codegen {
 struct PackedMemory {
   [[nodiscard]] Val tileSlot(Val slot, int word) const;
   [[nodiscard]] Val loadIndex(Val position) const;
+  /// The address of an element of an entity, or with the two numbers after theirs of a constant or a seed.
+  [[nodiscard]] Val element(int array, Field field, Val index, Type type) const;
+  /// This column's part of some slots.
+  [[nodiscard]] GlobalSlots slotsAt(Val base, Val count, int words, Val run) const;
 
   Emitter& e;
   const frontend::Signature& signature;
   const PackedVariant& variant;
+  /// Null unless the kernel takes many columns.
+  Val column;
   GlobalSlots globalSlots;
 };
 

@@ -16,7 +16,7 @@ void waitWhile(Emitter& e, Waiters waiters, llvm::function_ref<Val()> poll);
 /// Work is handed out in the order in which blocks ask for it, so progress does not rest on the order of their launch.
 struct Ticket {
   /// Draws one for the block, of the `total` that every run draws, and waits for all its threads.
-  static Ticket draw(Emitter& e, Val total);
+  static Ticket draw(Emitter& e, Val total, Val column = {});
 
   Val number;
   /// Counts the runs, so that signals of the last one need no reset pass.

@@ -5,6 +5,10 @@ lcd_component(dag
   graph.cpp
   operand_sources.cpp
   packing.cpp
+  panels.cpp
+  regions.cpp
+  stage_rows.cpp
+  stages.cpp
   task_tracker.cpp
   tiles.cpp
   LINK TBB::tbbmalloc)

@@ -120,8 +120,8 @@ struct Dataflow {
 /// Fills in the kinds' operand sources. An operand can gather from one array; elements of others get copy nodes.
 void assignSources(Dataflow& dataflow);
 
-/// Whether a node reads an element of the array `read` at an index where another node writes the array `written`. If
-/// the two are the same memory, the run must then read from a snapshot.
+/// Whether a node reads an element of the array `read` at an index where another node writes the array `written`,
+/// without waiting for it. If the two are the same memory, the run must then read from a snapshot.
 bool readsWhatOthersWrite(const Dataflow& dataflow, int read, int written);
 
 }  // namespace lcd::dag

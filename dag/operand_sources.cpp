@@ -116,7 +116,7 @@ bool readsWhatOthersWrite(const Dataflow& dataflow, int read, int written) {
     for (const Ref input : dataflow.graph.inputsOf(node)) {
       if (isNode(input) || !dataflow.elements.holds(read, input)) continue;
       const Ref writer = writerOf[dataflow.elements.indexIn(read, input)];
-      if (writer != kNone && writer != node) return true;
+      if (writer != kNone && writer != node && !std::ranges::count(dataflow.graph.inputsOf(writer), node)) return true;
     }
   }
   return false;

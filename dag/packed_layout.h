@@ -92,6 +92,13 @@ struct CellSizes {
   int coefficientBytes = 4;
 };
 
+/// About what a graph takes on the device once it is packed.
+inline std::size_t typicalPackedBytes(const Dataflow& dataflow) {
+  constexpr std::size_t kBytesPerNode = 24;
+  return dataflow.graph.inputs.size() * (CellSizes(dataflow).coefficientBytes / 2 + 6) +
+         dataflow.nodes.size() * kBytesPerNode;
+}
+
 /// Shared memory holds a block's ticket, then its slots.
 constexpr int kTicketBytes = 16;
 /// Each constant takes this much, whatever its type.

@@ -132,7 +132,7 @@ TEST_P(CudaStreams, UpdatesSweepsFactorizationsAndStridedSolvesCanBeCaptured) {
     const TriangularSolver solver(lower, {}, options);
     const GaussSeidel sweeper(lower, {}, options);
     const Preconditioner ilu(lower, Factorization::Ilu0, options);
-    solver.prepareStride(2);
+    solver.prepare(1, Layout::rowMajor(2));
     DeviceArray values(device(), lower.values);
     const DeviceArray b(device(), kBaseB);
     DeviceArray strided(device(), Vector(5));

@@ -67,7 +67,7 @@ TEST_P(SolverResources, RunsAndUpdatesNeitherAllocateNorAnalyse) {
     const Matrix a = unsymmetric();
     const TriangularSolver solver(a, {}, counted(options));
     const Preconditioner ilu(a, Factorization::Ilu0, counted(options));
-    solver.prepareStride(2);
+    solver.prepare(2, Layout::rowMajor(2));
     const DeviceArray values(device(), a.values);
     DeviceArray x(device(), kUnsymmetricB);
     DeviceArray block(device(), Vector(8, 1));

@@ -13,7 +13,10 @@ lcd_component(runtime
   launches.cpp
   packed_executor.cpp
   plan.cpp
+  plan_columns.cpp
   plan_state.cpp
   property_checks.cpp
+  staged_graph.cpp
+  stager.cpp
   transposition.cpp
   LINK ${CMAKE_DL_LIBS})

@@ -35,6 +35,18 @@ class Turnstile {
   virtual void wait() {}
 };
 
+/// Holds the workspace for the work that is enqueued during its life.
+void inTurn(Turnstile& turnstile, Stream stream, auto enqueue) {
+  turnstile.enter(stream);
+  try {
+    enqueue();
+  } catch (...) {
+    turnstile.leave(stream);
+    throw;
+  }
+  turnstile.leave(stream);
+}
+
 /// One device. Copies and fills take host or device addresses, and may return before they are done.
 class Backend : public Allocator {
  public:

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/inspection.h"
+#include "runtime/stager.h"
 #include "runtime/workspace.h"
 
 namespace lcd::runtime {
@@ -18,6 +18,13 @@ class Executor {
   virtual void refresh(const Words& /*words*/, Stream /*stream*/) {}
   /// After a run that did not finish every task.
   virtual void recover(Stream /*stream*/) {}
+
+  /// Gets ready to take up to that many columns in one launch, and gives how many it can: a power of two.
+  virtual std::size_t reserveColumns(std::size_t /*columns*/, std::size_t /*budget*/, Stream /*stream*/) { return 1; }
+  /// The `Size` words of the arrays hold their strides. False, with nothing done, if they cannot run in place.
+  virtual bool launchColumns(std::size_t /*columns*/, Words& /*words*/, Stream /*stream*/) { return false; }
+  /// Empty unless some instance is staged. Waits for `stream`.
+  [[nodiscard]] virtual std::optional<StageStatistics> stages(Stream /*stream*/) const { return std::nullopt; }
 
   /// The generated modules in use, each once. The compiler owns them.
   std::vector<const std::string*> inspectors;
@@ -39,6 +46,7 @@ struct Planning {
   Inspection& inspection;
   const Schedule& schedule;
   Workspace& workspace;
+  Stager& stager;
 };
 
 std::unique_ptr<Executor> makeDirectExecutor(const Planning& planning);
@@ -52,5 +60,22 @@ inline std::int64_t blocksFor(std::int64_t groups, int threads, const DeviceFact
 }
 
 constexpr std::int64_t ceilDiv(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+
+inline int refreshThreads(const DeviceFacts& device) { return std::min(256, device.max_threads_per_block); }
+
+/// For a kernel of an update, with work for that many threads.
+inline Grid refreshGrid(std::int64_t work, const DeviceFacts& device) {
+  constexpr std::int64_t kWorkOfCpuThread = 1 << 14;
+  const int threads = refreshThreads(device);
+  return {blocksFor(ceilDiv(work, device.lanes > 1 ? threads : kWorkOfCpuThread), threads, device), threads};
+}
+
+/// Memory that an update resets.
+struct Fill {
+  void enqueue(Backend& backend, Stream stream) const { backend.fill(pointerTo(address), byte, bytes, stream); }
+  Word address;
+  std::size_t bytes;
+  std::uint8_t byte;
+};
 
 }  // namespace lcd::runtime

@@ -19,7 +19,16 @@ std::string PlanState::explain() const {
                       schedule_.reason);
   if (loop_->options().sync_free_ready_count != 0)
     text += fmt::format("  a task is ready at count {}\n", loop_->options().sync_free_ready_count);
-  if (!obstacleToPacking_.empty()) text += fmt::format("  no packed form: {}\n", obstacleToPacking_);
+  if (!obstacleToPacking_.empty())
+    text += fmt::format("  no packed form: {}\n", obstacleToPacking_);
+  else if (!obstacleToStaging_.empty())
+    text += fmt::format("  no staged form: {}\n", obstacleToStaging_);
+  if (const auto staged = stages()) {
+    text += fmt::format("\nStages\n  {} stages, {} hops, {} terms\n", staged->stages, staged->hops, staged->terms);
+    if (backend_.isPresent())
+      text +=
+          fmt::format("  growth {:.3g}{}\n", staged->growth, staged->fell_back ? ": too much, so runs substitute" : "");
+  }
   return text;
 }
 

@@ -1,7 +1,9 @@
+#include <bit>
+#include <cmath>
 #include <map>
 
 #include "dag/packing.h"
-#include "runtime/executor.h"
+#include "runtime/staged_graph.h"
 #include "scheduler/occupancy.h"
 
 namespace lcd::runtime {
@@ -10,14 +12,15 @@ namespace {
 using codegen::PackedWord;
 using codegen::RefreshWord;
 
-constexpr int kRefreshThreads = 256;
 /// Less work than this is not worth waking another CPU thread for.
 constexpr std::int64_t kChunksPerCpuThread = 1024;
+constexpr std::size_t kMostColumns = 32;
 
 class PackedExecutor final : public Executor {
  public:
   explicit PackedExecutor(const Planning& planning)
       : signature_(planning.loop.signature()),
+        compiler_(planning.loop.compiler()),
         device_(planning.loop.device().facts()),
         workspace_(planning.workspace),
         schedule_(planning.schedule) {
@@ -27,73 +30,172 @@ class PackedExecutor final : public Executor {
 
   void launch(std::size_t instance, Words& words, Stream stream) override {
     const Graph& graph = instances_[instance];
-    if (!graph.kernel) return;
-    for (std::size_t id = 0; id < signature_.entities.size(); ++id)
-      if (signature_.entities[id].isSharedArray()) words.of(id, Field::Extra) = words.of(id, Field::Data);
+    if (graph.nodes == 0) return;
+    readInPlace(words);
     for (const auto& [read, written] : graph.hazards) {
       if (words.of(read, Field::Extra) != words.of(written, Field::Data)) continue;
       const std::size_t bytes = words.of(read, Field::Size) * bytesOf(signature_.entities[read].type);
       workspace_.backend().copy(pointerTo(snapshots_.at(read)), pointerTo(words.of(read, Field::Data)), bytes, stream);
       words.of(read, Field::Extra) = snapshots_.at(read);
     }
-    for (const auto& [position, value] : graph.words) words[position] = value;
+    if (graph.seedKernel) computeSeeds(graph, words, stream);
+    start(graph, graph.one, 1, words, stream);
+  }
 
-    const auto start = [&](std::int64_t blocks) {
-      words[KernelWord::Blocks] = blocks;
-      graph.kernel->launch({blocks, schedule_.threads_per_block, graph.sharedBytes}, words.all(), stream);
-    };
-    if (schedule_.mode == ExecutionMode::SyncFree) start(graph.tiles);
-    for (std::size_t level = 1; level < graph.levelOffsets.size(); ++level) {
-      words[KernelWord::First] = graph.levelOffsets[level - 1];
-      words[KernelWord::End] = graph.levelOffsets[level];
-      const std::int64_t chunks = graph.levelOffsets[level] - graph.levelOffsets[level - 1];
-      const std::int64_t perBlock =
-          device_.lanes > 1 ? schedule_.threads_per_block / device_.lanes : kChunksPerCpuThread;
-      start(blocksFor(ceilDiv(chunks, perBlock), schedule_.threads_per_block, device_));
+  std::size_t reserveColumns(std::size_t columns, std::size_t budget, Stream stream) override {
+    Graph& graph = instances_.front();
+    if (graph.nodes == 0 || graph.seedKernel || device_.lanes == 1) return 1;
+    const std::size_t affordable = budget / (graph.slotBytes + codegen::kTicketStride);
+    const std::size_t width = std::bit_floor(std::min({columns, affordable, kMostColumns}));
+    if (width > std::max<std::size_t>(graph.many.columns, 1)) {
+      codegen::PackedVariant variant = graph.variant;
+      variant.manyColumns = true;
+      graph.many = signalsFor(graph, variant, width, stream);
     }
-    words[KernelWord::SerialBase] += graph.nodes;
+    return std::max<std::size_t>(graph.many.columns, 1);
+  }
+
+  bool launchColumns(std::size_t columns, Words& words, Stream stream) override {
+    const Graph& graph = instances_.front();
+    for (const auto& [read, written] : graph.hazards)
+      if (words.of(read, Field::Data) == words.of(written, Field::Data)) return false;
+    readInPlace(words);
+    start(graph, graph.many, columns, words, stream);
+    return true;
   }
 
   void refresh(const Words& arrays, Stream stream) override {
     for (const Graph& graph : instances_) {
-      if (!graph.refreshKernel) continue;
       Words words = arrays;
-      for (const auto& [position, value] : graph.refreshWords) words[position] = value;
-      const int threads = refreshThreads();
-      const std::int64_t perBlock = device_.lanes > 1 ? threads : 16 * kChunksPerCpuThread;
-      const std::int64_t blocks = blocksFor(ceilDiv(words[KernelWord::End], perBlock), threads, device_);
-      words[KernelWord::Blocks] = blocks;
+      graph.refreshWords.writeTo(words);
+      if (graph.staged) {
+        // Each form clears only its own slots as it runs, and this update may change which of them runs.
+        for (const Signals* signals : {&graph.one, &graph.many})
+          if (signals->columns) signals->slots.enqueue(workspace_.backend(), stream);
+        graph.staged->refresh(words, stream);
+      }
+      if (!graph.refreshKernel) continue;
+      const Grid grid = refreshGrid(words[KernelWord::End], device_);
+      words[KernelWord::Blocks] = grid.blocks;
       words.setPhaseScalars({});
-      graph.refreshKernel->launch({blocks, threads}, words.all(), stream);
+      graph.refreshKernel->launch(grid, words.all(), stream);
     }
   }
 
- private:
-  struct Graph {
-    void set(auto name, Word value) { words.emplace_back(static_cast<int>(name), value); }
-    void setForRefresh(auto name, Word value) { refreshWords.emplace_back(static_cast<int>(name), value); }
+  [[nodiscard]] std::optional<StageStatistics> stages(Stream stream) const override {
+    std::optional<StageStatistics> total;
+    for (const Graph& graph : instances_) {
+      if (!graph.staged) continue;
+      const StageStatistics part = graph.staged->statistics(stream);
+      const StageStatistics sum = total.value_or(StageStatistics());
+      total = {sum.stages + part.stages, sum.hops + part.hops, sum.terms + part.terms,
+               std::isnan(part.growth) ? part.growth : std::max(sum.growth, part.growth),
+               sum.fell_back || part.fell_back};
+    }
+    return total;
+  }
 
+ private:
+  /// A kernel, with tickets and slots for some columns.
+  struct Signals {
     std::shared_ptr<const Kernel> kernel;
+    std::size_t columns = 0;
+    Word tickets = 0;
+    Fill slots{};
+  };
+  struct Graph {
+    std::size_t phase = 0;
+    codegen::PackedVariant variant;
+    Signals one;
+    Signals many;
     std::shared_ptr<const Kernel> refreshKernel;
     std::size_t nodes = 0;
-    std::int64_t tiles = 0;
+    std::int64_t blocks = 0;
     std::size_t sharedBytes = 0;
     std::vector<std::uint32_t> levelOffsets;
     /// Arrays that must be read from a snapshot if they are the same memory as one that is written.
     std::vector<std::pair<int, int>> hazards;
-    std::vector<std::pair<int, Word>> words;
-    std::vector<std::pair<int, Word>> refreshWords;
+    WordList words;
+    WordList refreshWords;
+    std::size_t slotBytes = 0;
+    std::optional<StagedGraph> staged;
+    std::shared_ptr<const Kernel> seedKernel;
+    WordList seedWords;
   };
 
-  [[nodiscard]] int refreshThreads() const { return std::min(kRefreshThreads, device_.max_threads_per_block); }
+  void readInPlace(Words& words) const {
+    for (std::size_t id = 0; id < signature_.entities.size(); ++id)
+      if (signature_.entities[id].isSharedArray()) words.of(id, Field::Extra) = words.of(id, Field::Data);
+  }
+
+  /// For the independent chunks from `First` to `End`.
+  [[nodiscard]] std::int64_t blocksForChunks(Words& words) const {
+    const std::int64_t perBlock = device_.lanes > 1 ? schedule_.threads_per_block / device_.lanes : kChunksPerCpuThread;
+    return blocksFor(ceilDiv(words[KernelWord::End] - words[KernelWord::First], perBlock), schedule_.threads_per_block,
+                     device_);
+  }
+
+  void enqueue(const Kernel& kernel, std::int64_t blocks, std::int64_t columns, std::size_t sharedBytes, Words& words,
+               Stream stream) const {
+    words[KernelWord::Blocks] = blocks;
+    kernel.launch({blocks * columns, schedule_.threads_per_block, sharedBytes}, words.all(), stream);
+  }
+
+  void computeSeeds(const Graph& graph, Words& words, Stream stream) const {
+    graph.words.writeTo(words);
+    graph.seedWords.writeTo(words);
+    enqueue(*graph.seedKernel, blocksForChunks(words), 1, 0, words, stream);
+  }
+
+  /// The tiles' own streams serve, since a seed is a node's value where all other nodes are zero.
+  void prepareSeeds(Graph& graph, const dag::Chunks& chunks, ScalarType type) {
+    std::vector<std::uint32_t> starts;
+    for (const auto& ofTile : chunks.ofTile)
+      for (const dag::Chunk& chunk : ofTile) starts.push_back(chunk.first);
+    graph.words.set(codegen::PanelWord::Seeds, workspace_.allocate(graph.nodes * bytesOf(type)));
+    graph.seedWords.set(KernelWord::First, 0);
+    graph.seedWords.set(KernelWord::End, starts.size());
+    graph.seedWords.set(codegen::SeedWord::ChunkStarts, workspace_.copyOf(starts));
+    graph.seedWords.set(codegen::SeedWord::Nodes, workspace_.copyOf(chunks.tiles.items));
+    codegen::PackedVariant variant = graph.variant;
+    variant.syncFree = false;
+    variant.seeds = type;
+    graph.seedKernel = load(compiler_.packedKernel(graph.phase, variant));
+  }
+
+  void start(const Graph& graph, const Signals& signals, std::int64_t columns, Words& words, Stream stream) const {
+    graph.words.writeTo(words);
+    if (graph.staged) graph.staged->words().writeTo(words);
+    words[KernelWord::Tickets] = signals.tickets;
+    words[PackedWord::GlobalSlots] = signals.slots.address;
+    words[PackedWord::Columns] = columns;
+    if (schedule_.mode == ExecutionMode::SyncFree)
+      enqueue(*signals.kernel, graph.blocks, columns, graph.sharedBytes, words, stream);
+    for (std::size_t level = 1; level < graph.levelOffsets.size(); ++level) {
+      words[KernelWord::First] = graph.levelOffsets[level - 1];
+      words[KernelWord::End] = graph.levelOffsets[level];
+      enqueue(*signals.kernel, blocksForChunks(words), columns, 0, words, stream);
+    }
+    words[KernelWord::SerialBase] += graph.nodes;
+  }
+
+  Signals signalsFor(const Graph& graph, const codegen::PackedVariant& variant, std::size_t columns, Stream stream) {
+    const Fill tickets{workspace_.allocate(columns * codegen::kTicketStride), columns * codegen::kTicketStride, 0};
+    const Fill slots{workspace_.allocate(columns * graph.slotBytes), columns * graph.slotBytes, 0xff};
+    for (const Fill& fill : {tickets, slots}) fill.enqueue(workspace_.backend(), stream);
+    return {load(compiler_.packedKernel(graph.phase, variant)), columns, tickets.address, slots};
+  }
+
+  std::shared_ptr<const Kernel> load(const std::string& module) {
+    return workspace_.backend().load(note(kernels, module));
+  }
 
   Graph prepare(const Planning& planning, std::size_t number) {
     const std::size_t phase = planning.launcher.instances()[number].phase;
-    const codegen::Compiler& compiler = planning.loop.compiler();
     const auto& [leveled, constants] = planning.inspection.packedGraph(number);
     const dag::Dataflow& dataflow = leveled->dataflow;
-    note(inspectors, compiler.dataflowInspector(phase));
-    Graph graph;
+    note(inspectors, compiler_.dataflowInspector(phase));
+    Graph graph{phase, {device_}};
     graph.nodes = dataflow.nodes.size();
     if (graph.nodes == 0) return graph;
 
@@ -111,46 +213,58 @@ class PackedExecutor final : public Executor {
     const std::size_t slotBytes = cells.slotWords * sizeof(Word);
     const Word coefficients = workspace_.allocate(packed.coefficients.size() * cells.coefficientBytes);
     const Word constantsAt = workspace_.copyOf(constants);
-    graph.set(PackedWord::Threads, schedule.threads_per_block);
-    graph.set(PackedWord::Chunks, workspace_.copyOf(packed.chunks));
-    graph.set(PackedWord::Indices, workspace_.copyOf(packed.indices));
-    graph.set(PackedWord::Coefficients, coefficients);
-    graph.set(PackedWord::Constants, constantsAt);
-    graph.set(PackedWord::GlobalSlots, workspace_.filled(2 * packed.globalSlots * slotBytes, 0xff));
-    graph.set(PackedWord::GlobalSlotCount, packed.globalSlots);
+    graph.words.set(PackedWord::Threads, schedule.threads_per_block);
+    graph.words.set(PackedWord::Chunks, workspace_.copyOf(packed.chunks));
+    graph.words.set(PackedWord::Indices, workspace_.copyOf(packed.indices));
+    graph.words.set(PackedWord::Coefficients, coefficients);
+    graph.words.set(PackedWord::Constants, constantsAt);
+    graph.slotBytes = 2 * packed.globalSlots * slotBytes;
+    graph.words.set(PackedWord::GlobalSlotCount, packed.globalSlots);
     const bool syncFree = schedule.mode == ExecutionMode::SyncFree;
     if (syncFree) {
-      graph.tiles = std::ssize(packed.chunkOffsets) - 1;
+      graph.blocks = std::ssize(packed.chunkOffsets) - 1;
+      graph.words.set(codegen::kTileCount, graph.blocks);
       graph.sharedBytes = dag::kTicketBytes + packed.tileSlots * slotBytes;
-      graph.set(PackedWord::TileSlotCount, packed.tileSlots);
-      graph.set(codegen::kTileChunks, workspace_.copyOf(packed.chunkOffsets));
-      graph.set(KernelWord::Tickets, workspace_.filled(sizeof(Word), 0));
+      graph.words.set(PackedWord::TileSlotCount, packed.tileSlots);
+      graph.words.set(codegen::kTileChunks, workspace_.copyOf(packed.chunkOffsets));
     } else {
       graph.levelOffsets = packed.chunkOffsets;
     }
-    const codegen::PackedVariant variant{
+    codegen::PackedVariant& variant = graph.variant = {
         device_,         syncFree,        scheduler::launchBound(device_, dataflow, schedule, chunks.tiles.size()),
         schedule.unroll, cells.slotWords, cells.coefficientBytes,
         dataflow.kinds};
-    graph.kernel = workspace_.backend().load(note(kernels, compiler.packedKernel(phase, variant)));
-    findHazards(planning, phase, dataflow, graph);
-    if (packed.coefficients.empty()) return graph;
+    if (const dag::Stages* stages =
+            schedule.form == Form::Staged ? planning.stager.stagesOf(number, schedule.staging) : nullptr) {
+      const StagedGraph& staged =
+          graph.staged.emplace(planning, number, *stages, [&](auto& module) { return load(module); });
+      graph.blocks = std::max(graph.blocks, staged.panels());
+      graph.sharedBytes = std::max(graph.sharedBytes, staged.sharedBytes());
+      graph.slotBytes = std::max(graph.slotBytes, staged.slotBytes());
+      if (planning.stager.linearity(number).computesSeeds) prepareSeeds(graph, chunks, staged.variant().type);
+      variant.panels = staged.variant();
+      // A full block's worth of threads would leave each too few registers for its terms.
+      variant.maxThreads =
+          std::max(schedule.threads_per_block, device_.max_threads_per_block * 3 / 4 / device_.lanes * device_.lanes);
+    }
+    graph.one = signalsFor(graph, variant, 1, workspace_.stream());
+    findHazards(planning, dataflow, graph);
 
-    graph.setForRefresh(KernelWord::End, packed.coefficients.size());
-    graph.setForRefresh(RefreshWord::Refs, workspace_.copyOf(packed.coefficients));
-    graph.setForRefresh(RefreshWord::Coefficients, coefficients);
-    graph.setForRefresh(RefreshWord::Constants, constantsAt);
-    graph.setForRefresh(RefreshWord::FirstConstant, dataflow.elements.refOf(signature_.entities.size(), 0));
+    graph.refreshWords.set(KernelWord::End, packed.coefficients.size());
+    graph.refreshWords.set(RefreshWord::Refs, workspace_.copyOf(packed.coefficients));
+    graph.refreshWords.set(RefreshWord::Coefficients, coefficients);
+    graph.refreshWords.set(RefreshWord::Constants, constantsAt);
+    graph.refreshWords.set(RefreshWord::FirstConstant, dataflow.elements.refOf(signature_.entities.size(), 0));
     for (std::size_t id = 0; id < signature_.entities.size(); ++id)
       if (signature_.entities[id].role == Role::Fixed)
-        graph.setForRefresh(wordOf(signature_.entities[id], Field::Extra), dataflow.elements.refOf(id, 0));
-    graph.refreshKernel = workspace_.backend().load(
-        note(kernels, compiler.refreshKernel({device_, refreshThreads(), cells.coefficientBytes})));
+        graph.refreshWords.set(wordOf(signature_.entities[id], Field::Extra), dataflow.elements.refOf(id, 0));
+    if (!packed.coefficients.empty())
+      graph.refreshKernel = load(compiler_.refreshKernel({device_, refreshThreads(device_), cells.coefficientBytes}));
     return graph;
   }
 
-  void findHazards(const Planning& planning, std::size_t phase, const dag::Dataflow& dataflow, Graph& graph) {
-    const codegen::PhaseInfo& info = planning.loop.info().phases[phase];
+  void findHazards(const Planning& planning, const dag::Dataflow& dataflow, Graph& graph) {
+    const codegen::PhaseInfo& info = planning.loop.info().phases[graph.phase];
     const auto& sizes = planning.launcher.sizes();
     for (const int written : info.writtenArrays) {
       for (const int read : info.readArrays) {
@@ -158,7 +272,9 @@ class PackedExecutor final : public Executor {
         const Entity& target = signature_.entities[written];
         const bool mayAlias = source.isLive() && target.isLive() && !source.written && source.type == target.type &&
                               sizes[read] == sizes[written];
-        if ((read != written && !mayAlias) || !dag::readsWhatOthersWrite(dataflow, read, written)) continue;
+        if (read != written && !mayAlias) continue;
+        const bool stagesRead = graph.staged && graph.staged->spreadsReadsOf(read);
+        if (!stagesRead && !dag::readsWhatOthersWrite(dataflow, read, written)) continue;
         graph.hazards.emplace_back(read, written);
         if (!snapshots_.contains(read)) snapshots_[read] = workspace_.allocate(sizes[read] * bytesOf(source.type));
       }
@@ -166,6 +282,7 @@ class PackedExecutor final : public Executor {
   }
 
   const frontend::Signature& signature_;
+  const codegen::Compiler& compiler_;
   const DeviceFacts& device_;
   Workspace& workspace_;
   Schedule schedule_;

@@ -13,10 +13,18 @@ void PlanBase::wait() const {
 
 const Schedule& PlanBase::schedule() const { return state_->schedule(); }
 std::optional<GraphStatistics> PlanBase::statistics() const { return state_->statistics(); }
+std::optional<StageStatistics> PlanBase::stages() const { return state_->stages(); }
 std::size_t PlanBase::bytes() const { return state_->bytes(); }
 std::size_t PlanBase::resultSize(std::size_t result) const { return state_->resultSize(result); }
 std::string PlanBase::explain() const { return state_->explain(); }
 std::string PlanBase::emit(Stage stage) const { return state_->emit(stage); }
+
+bool PlanBase::runColumns(Stream stream, std::size_t columns, std::span<const detail::Binding> live,
+                          std::span<const detail::Strides> strides) const {
+  return state_->runColumns(stream, columns, live, strides);
+}
+
+void PlanBase::reserveColumns(std::size_t columns) const { state_->reserveColumns(columns); }
 
 void PlanBase::runUntyped(Stream stream, std::span<const detail::Binding> live) const {
   state_->run(stream, live, false);

@@ -1,23 +1,13 @@
 #include "runtime/plan_state.h"
 
+#include <bit>
+
 namespace lcd::runtime {
 namespace {
 
-constexpr std::int64_t kRunsOfAPlan = 1000;
+constexpr std::int64_t kRunsOfAPlan = 10'000;
 /// Half of the places in serial order that the status words can tell apart.
 constexpr Word kLastSerialBase = ~Word{0} >> (codegen::Status::kPieceBits + codegen::Status::kStepBits + 1);
-
-/// Holds the workspace for the work that is enqueued during its life.
-void inTurn(Turnstile& turnstile, Stream stream, auto enqueue) {
-  turnstile.enter(stream);
-  try {
-    enqueue();
-  } catch (...) {
-    turnstile.leave(stream);
-    throw;
-  }
-  turnstile.leave(stream);
-}
 
 }  // namespace
 
@@ -44,12 +34,18 @@ PlanState::PlanState(std::shared_ptr<const CompiledLoop> loop, Stream stream, st
   HostPattern pattern(*loop_, arguments, stream);
   launcher_.emplace(*loop_, arguments, pattern, !forOneRun);
   Inspection inspection(*loop_, *launcher_, pattern);
+  Stager stager(*loop_, *launcher_, inspection, graphBudget());
   try {
-    chooseSchedule(inspection, loop_->options().expected_runs.value_or(forOneRun ? 1 : kRunsOfAPlan));
-    const Planning planning{*loop_, *launcher_, inspection, schedule_, workspace_};
-    executor_ = schedule_.form == Form::Direct ? makeDirectExecutor(planning) : makePackedExecutor(planning);
-    placeArrays(arguments, inspection, forOneRun);
-    executor_->refresh(words_, stream);
+    chooseSchedule(inspection, stager, forOneRun);
+    build(inspection, stager, arguments, forOneRun);
+    while (const auto growth = excessiveGrowth(stream)) {
+      stager.restrain(schedule_.staging, *growth);
+      const Schedule previous = schedule_;
+      chooseSchedule(inspection, stager, forOneRun);
+      if (schedule_ == previous) break;
+      workspace_ = Workspace(loop_->device(), stream);
+      build(inspection, stager, arguments, forOneRun);
+    }
   } catch (...) {
     // The memory must not go back to the allocator while it is being filled.
     backend_.synchronize(stream);
@@ -57,6 +53,7 @@ PlanState::PlanState(std::shared_ptr<const CompiledLoop> loop, Stream stream, st
   }
   statistics_ = inspection.knownStatistics(schedule_.form);
   obstacleToPacking_ = inspection.traits().obstacleToPacking;
+  obstacleToStaging_ = stager.knownObstacle();
   if (loop_->info().launcherReadsPattern) hostPattern_ = std::move(pattern).release();
   backend_.synchronize(stream);
 }
@@ -68,9 +65,45 @@ PlanState::~PlanState() {
   }
 }
 
-void PlanState::chooseSchedule(Inspection& inspection, std::int64_t expectedRuns) {
+std::size_t PlanState::bytesOfParameters(bool (*counts)(const Entity&)) const {
+  std::size_t bytes = 0;
+  for (std::size_t id = 0; id < signature().parameters; ++id)
+    if (const Entity& entity = signature().entities[id]; entity.isSharedArray() && counts(entity))
+      bytes += launcher_->sizes()[id] * lcd::bytesOf(entity.type);
+  return bytes;
+}
+
+std::size_t PlanState::memoryBudget() const {
+  constexpr std::size_t kLeastBudget = 256'000'000;
+  const std::size_t given = bytesOfParameters([](const Entity& entity) { return !entity.isLive(); });
+  return loop_->options().memory_budget.value_or(std::max(4 * given, kLeastBudget));
+}
+
+std::size_t PlanState::graphBudget() const {
+  // A copy of the coefficients, and maybe a snapshot of what is read.
+  const std::size_t held = bytesOfParameters([](const Entity& entity) { return entity.role != Role::Pattern; });
+  return memoryBudget() - std::min(memoryBudget(), held);
+}
+
+void PlanState::build(Inspection& inspection, Stager& stager, std::span<const Binding> arguments, bool forOneRun) {
+  const Planning planning{*loop_, *launcher_, inspection, schedule_, workspace_, stager};
+  executor_ = schedule_.form == Form::Direct ? makeDirectExecutor(planning) : makePackedExecutor(planning);
+  placeArrays(arguments, inspection, forOneRun);
+  executor_->refresh(words_, workspace_.stream());
+}
+
+std::optional<double> PlanState::excessiveGrowth(Stream stream) const {
+  const auto stages = backend_.isPresent() ? executor_->stages(stream) : std::nullopt;
+  // Coefficients that fail a check say nothing about those that will replace them.
+  if (!stages || !stages->fell_back || std::bit_cast<std::int64_t>(stages->growth) == codegen::Growth::kFailedCheck)
+    return std::nullopt;
+  return stages->growth;
+}
+
+void PlanState::chooseSchedule(Inspection& inspection, Stager& stager, bool forOneRun) {
   const Options& options = loop_->options();
-  const scheduler::Problem problem{backend_.facts(), options, inspection.traits(), inspection, expectedRuns};
+  const std::int64_t expectedRuns = options.expected_runs.value_or(forOneRun ? 1 : kRunsOfAPlan);
+  const scheduler::Problem problem{backend_.facts(), options, inspection.traits(), inspection, expectedRuns, stager};
   const auto statistics = [&](Form form) {
     if (form == Form::Direct) return inspection.taskStatistics();
     if (!inspection.dataflow())
@@ -185,9 +218,21 @@ std::optional<LoopFailure> PlanState::takeStatus(Stream stream) {
 
 std::optional<LoopFailure> PlanState::status() {
   const std::scoped_lock lock(mutex_);
+  return takeStatus(idleStream());
+}
+
+Stream PlanState::idleStream() const {
   turnstile_->wait();
   if (!ownStream_) ownStream_ = backend_.createStream();
-  return takeStatus(*ownStream_);
+  return *ownStream_;
+}
+
+std::optional<StageStatistics> PlanState::stages() const {
+  if (schedule_.form != Form::Staged) return std::nullopt;
+  const std::scoped_lock lock(mutex_);
+  auto result = executor_->stages(idleStream());
+  if (result && !backend_.isPresent()) result = {result->stages, result->hops, result->terms};
+  return result;
 }
 
 std::size_t PlanState::bytes() const {

@@ -19,19 +19,34 @@ class PlanState {
 
   /// With `wait`, or with host arrays, it waits and throws any failure.
   void run(Stream stream, std::span<const Binding> live, bool wait);
+  bool runColumns(Stream stream, std::size_t columns, std::span<const Binding> live,
+                  std::span<const detail::Strides> strides);
+  void reserveColumns(std::size_t columns);
   void update(Stream stream, std::span<const Binding> coefficients);
   std::optional<LoopFailure> status();
 
   [[nodiscard]] const frontend::Signature& signature() const { return loop_->signature(); }
   [[nodiscard]] const Schedule& schedule() const { return schedule_; }
   [[nodiscard]] const std::optional<GraphStatistics>& statistics() const { return statistics_; }
+  [[nodiscard]] std::optional<StageStatistics> stages() const;
   [[nodiscard]] std::size_t bytes() const;
   [[nodiscard]] std::size_t resultSize(std::size_t result) const;
   [[nodiscard]] std::string explain() const;
   [[nodiscard]] std::string emit(Stage stage) const;
 
  private:
-  void chooseSchedule(Inspection& inspection, std::int64_t expectedRuns);
+  [[nodiscard]] std::size_t bytesOfParameters(bool (*counts)(const Entity&)) const;
+  [[nodiscard]] std::size_t memoryBudget() const;
+  /// What is left of that for the graphs.
+  [[nodiscard]] std::size_t graphBudget() const;
+  /// How many of the columns one launch can take, with the plan locked and in its turn on `stream`.
+  std::size_t panelWidth(std::size_t columns, Stream stream);
+  void chooseSchedule(Inspection& inspection, Stager& stager, bool forOneRun);
+  void build(Inspection& inspection, Stager& stager, std::span<const Binding> arguments, bool forOneRun);
+  /// Empty unless less staging might keep the growth of the current coefficients in bounds.
+  [[nodiscard]] std::optional<double> excessiveGrowth(Stream stream) const;
+  /// Waits for the plan's work.
+  [[nodiscard]] Stream idleStream() const;
   void placeArrays(std::span<const Binding> arguments, const Inspection& inspection, bool borrow);
   /// Pairs the bindings with those entities, and checks them.
   std::span<const Bound> bind(std::span<const Binding> bindings, std::span<const std::size_t> entities);
@@ -48,11 +63,12 @@ class PlanState {
   Schedule schedule_;
   std::optional<GraphStatistics> statistics_;
   std::string obstacleToPacking_;
+  std::string obstacleToStaging_;
   std::unique_ptr<Executor> executor_;
   std::vector<std::size_t> liveEntities_;
   std::vector<std::size_t> fixedEntities_;
   /// For reading the status without waiting for the caller's streams.
-  std::shared_ptr<const Stream> ownStream_;
+  mutable std::shared_ptr<const Stream> ownStream_;
 
   /// Guards what runs change, below.
   mutable std::mutex mutex_;

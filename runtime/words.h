@@ -37,4 +37,16 @@ class Words {
   std::vector<Word> words_;
 };
 
+/// Some of a function's words, settled ahead of its calls.
+class WordList {
+ public:
+  void set(auto name, Word value) { entries_.emplace_back(static_cast<int>(name), value); }
+  void writeTo(Words& words) const {
+    for (const auto& [position, value] : entries_) words[position] = value;
+  }
+
+ private:
+  std::vector<std::pair<int, Word>> entries_;
+};
+
 }  // namespace lcd::runtime

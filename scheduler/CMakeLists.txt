@@ -4,4 +4,5 @@ lcd_component(scheduler
   names.cpp
   occupancy.cpp
   packed_search.cpp
-  scheduler.cpp)
+  scheduler.cpp
+  staged_search.cpp)

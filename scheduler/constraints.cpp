@@ -60,6 +60,13 @@ void validatePacked(const Schedule& schedule, const Problem& problem) {
   demand(capacity > 0 && capacity <= most, "a tile on this device holds 1 to {} nodes, not {}", most, capacity);
 }
 
+void validateStaged(const Schedule& schedule, const Problem& problem) {
+  demand(problem.staging.obstacle().empty(), "{}, so the loop has no staged form", problem.staging.obstacle());
+  demand(schedule.mode == ExecutionMode::SyncFree, "the staged form is sync-free");
+  const auto [cuts, termsPerHop, passes] = schedule.staging;
+  demand(std::min({cuts, termsPerHop, passes}) >= 0, "the numbers of a staging are not negative");
+}
+
 }  // namespace
 
 void checkOptions(const Options& options) {
@@ -80,10 +87,13 @@ void checkOptions(const Options& options) {
          "dependence_protocol has no meaning in wavefront mode, where nothing waits");
   demand(options.sync_free_ready_count == 0 || options.dependence_protocol == DependenceProtocol::Counters,
          "sync_free_ready_count needs dependence_protocol = Counters");
-  demand(options.form != Form::Staged, "the staged form is not available; use auto, direct or packed");
-  demand(options.form != Form::Packed || !waitsOnTasks(options.dependence_protocol),
-         "the packed form uses each value as its own flag; Counters and Flags need the direct form");
-  demand(options.form != Form::Packed || !options.n_warp, "n_warp needs the direct form");
+  const bool isSpecialised = options.form == Form::Packed || options.form == Form::Staged;
+  demand(!isSpecialised || !waitsOnTasks(options.dependence_protocol),
+         "the {} form uses each value as its own flag; Counters and Flags need the direct form",
+         toString(options.form));
+  demand(!isSpecialised || !options.n_warp, "n_warp needs the direct form");
+  demand(options.form != Form::Staged || options.execution_mode != ExecutionMode::Wavefront,
+         "the staged form is sync-free");
   demand(options.expected_runs.value_or(1) > 0, "expected_runs must be at least 1");
 }
 
@@ -109,7 +119,7 @@ void validate(const Schedule& schedule, const Problem& problem) {
     obeys(schedule.lanes_per_task / device.lanes, options.n_warp, "n_warp");
   }
 
-  demand(schedule.form == Form::Direct || schedule.form == Form::Packed, "a schedule's form is direct or packed");
+  demand(schedule.form != Form::Auto, "a schedule's form is direct, packed or staged");
   demand(schedule.mode != ExecutionMode::Auto, "a schedule's mode is wavefront or sync-free");
   demand(
       schedule.serial || (schedule.mode == ExecutionMode::SyncFree) == (schedule.protocol != DependenceProtocol::Auto),
@@ -120,6 +130,7 @@ void validate(const Schedule& schedule, const Problem& problem) {
     validateDirect(schedule, problem);
   else
     validatePacked(schedule, problem);
+  if (schedule.form == Form::Staged) validateStaged(schedule, problem);
 }
 
 }  // namespace lcd::scheduler

@@ -28,6 +28,9 @@ std::string toString(const Schedule& schedule) {
   text += fmt::format(", {} threads per block, unroll {}", schedule.threads_per_block, schedule.unroll);
   if (schedule.form == Form::Direct) return text + fmt::format(", {} lanes per task", schedule.lanes_per_task);
   if (schedule.mode == ExecutionMode::Wavefront) return text;
+  if (schedule.form == Form::Staged)
+    text += fmt::format(", {} cuts, {} terms per hop, at most {} passes; else", schedule.staging.cuts,
+                        schedule.staging.terms_per_hop, schedule.staging.passes);
   return text + fmt::format(", {} x {} tiles of at most {} nodes, tail {}", schedule.tiling.slabs,
                             schedule.tiling.cross_slabs, schedule.tiling.capacity, schedule.tail);
 }

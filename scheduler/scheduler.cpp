@@ -4,6 +4,7 @@
 
 #include "scheduler/cost_model.h"
 #include "scheduler/packed_search.h"
+#include "scheduler/staged_search.h"
 
 namespace lcd::scheduler {
 namespace {
@@ -45,7 +46,7 @@ Schedule gathering(const Problem& problem, Schedule schedule) {
 }
 
 Schedule direct(const Problem& problem, std::string reason) {
-  const auto& [device, options, traits, inspection, runs] = problem;
+  const auto& [device, options, traits, inspection, runs, staging] = problem;
   Schedule schedule{.form = Form::Direct, .unroll = options.thread_unroll.value_or(1), .reason = std::move(reason)};
   const bool threadsPay =
       !traits.ordered && device.multiprocessors > 1 && serialMicros(problem) > 4 * costsOf(device).launch;
@@ -77,8 +78,8 @@ Schedule direct(const Problem& problem, std::string reason) {
 
 /// Empty if packing is worth a try.
 std::string reasonNotToPack(const Problem& problem) {
-  const auto& [device, options, traits, inspection, runs] = problem;
-  if (options.form == Form::Packed) return {};
+  const auto& [device, options, traits, inspection, runs, staging] = problem;
+  if (options.form == Form::Packed || options.form == Form::Staged) return {};
   if (options.form == Form::Direct || options.n_warp || options.dependence_protocol == DependenceProtocol::Counters ||
       options.dependence_protocol == DependenceProtocol::Flags)
     return "the options ask for the direct form";
@@ -103,10 +104,17 @@ Schedule propose(const Problem& problem) {
     checkBlock(*problem.options.threads_per_block, problem.device);
   if (std::string reason = reasonNotToPack(problem); !reason.empty()) return direct(problem, std::move(reason));
   const dag::LeveledDataflow* graph = problem.inspection.dataflow();
-  if (!graph && problem.options.form == Form::Packed)
-    throw InputError(problem.traits.obstacleToPacking + ", so the loop has no packed form");
+  if (!graph && problem.options.form != Form::Auto)
+    throw InputError(fmt::format("{}, so the loop has no {} form", problem.traits.obstacleToPacking,
+                                 toString(problem.options.form)));
   if (!graph) return direct(problem, "this pattern cannot be packed");
   const Prediction best = searchPacked(problem, *graph);
+  const bool mayStage =
+      problem.options.form == Form::Auto && isGpu(problem) && best.schedule.mode == ExecutionMode::SyncFree;
+  if (mayStage || problem.options.form == Form::Staged) {
+    if (const auto staged = searchStaged(problem, best)) return staged->schedule;
+    if (!mayStage) throw InputError(problem.staging.obstacle() + ", so the loop has no staged form");
+  }
   const bool isFree = problem.options.form == Form::Auto && !asksForParallelTasks(problem.options);
   if (!isGpu(problem) && isFree && best.micros > 0.7 * serialMicros(problem))
     return direct(problem, "the graph has too little parallelism for threads");

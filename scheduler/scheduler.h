@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dag/chunks.h"
+#include "dag/stages.h"
 #include "lcd/options.h"
 
 namespace lcd::scheduler {
@@ -30,12 +30,27 @@ class Inspection {
   virtual const dag::LeveledDataflow* dataflow() = 0;
 };
 
+/// The largest phase's graph, staged.
+class Stager {
+ public:
+  virtual ~Stager() = default;
+  /// Empty if the loop has a staged form; else the line that rules it out, and why.
+  virtual const std::string& obstacle() = 0;
+  /// Those of the ascending `cuts` that give more regions than the one before.
+  virtual std::vector<int> distinctCuts(std::vector<int> cuts) = 0;
+  /// Null if they are past the layout's limits. Safe to call from several threads, with different settings.
+  virtual const dag::Stages* stages(const Staging& staging) = 0;
+  /// Keeps short of settings that have let rounding errors grow too much, with the coefficients at hand.
+  [[nodiscard]] virtual Staging restrained(Staging staging) const = 0;
+};
+
 struct Problem {
   const DeviceFacts& device;
   const Options& options;
   const LoopTraits& traits;
   Inspection& inspection;
   std::int64_t expectedRuns;
+  Stager& staging;
 };
 
 inline bool asksForParallelTasks(const Options& options) {

@@ -18,25 +18,28 @@ using Real = decltype(std::real(T{}));
 template <class T, class I>
 auto compileSweep(Sweep sweep, bool blends, Options options) {
   return parallelOnce(
-      [&](const Pattern<I>& offsets, const Pattern<I>& indices, const Fixed<T>& values, const In<T>& b, const Out<T>& x,
-          const Var<Real<T>>& omega) {
+      [&](const Pattern<I>& offsets, const Pattern<I>& indices, const Fixed<T>& values, const Fixed<Real<T>>& omega,
+          const In<T>& b, const Out<T>& x) {
         const TracedMatrix<T, I> a{offsets, indices, values};
         const auto relax = [&](const Int& i) {
           const Var<T> solved = solveRow(a, i, Diagonal::Stored, b, x, [&](const Int& column) { return column != i; });
-          x[i] = blends ? (1 - omega) * x[i] + omega * solved : solved;
+          x[i] = blends ? (1 - omega[0]) * x[i] + omega[0] * solved : solved;
         };
         if (sweep != Sweep::Backward) forEachSegment(a.segments(), Direction::Forward, relax);
         if (sweep != Sweep::Forward) forEachSegment(a.segments(), Direction::Backward, relax);
       },
-      loopOptions(std::move(options), {"offsets", "indices", "values", "b", "x", "omega"}), sweep, blends);
+      loopOptions(std::move(options), {"offsets", "indices", "values", "omega", "b", "x"}), sweep, blends);
 }
 
 }  // namespace
 
 template <MatrixValue T, MatrixIndex I>
 struct GaussSeidel<T, I>::State {
-  Plan<detail::TypeList<ArrayView<const T>, ArrayView<T>, Real<T>>, detail::TypeList<ArrayView<const T>>> plan;
-  Real<T> omega;
+  Plan<detail::TypeList<ArrayView<const T>, ArrayView<T>>,
+       detail::TypeList<ArrayView<const T>, ArrayView<const Real<T>>>>
+      plan;
+  /// A coefficient like the matrix's, so that the sweep can be staged.
+  DeviceArray<Real<T>> omega;
 };
 
 template <MatrixValue T, MatrixIndex I>
@@ -49,20 +52,21 @@ GaussSeidel<T, I>::GaussSeidel(const MatrixView<T, I>& matrix, Relaxation relaxa
   const CheckedPattern<I> pattern(matrix, deviceOf(options), stream, Diagonal::Stored);
   pattern.requireDiagonal();
 
-  state_ = std::make_shared<State>(State{compileSweep<T, I>(relaxation.sweep, omega != 1, std::move(options))
-                                             .plan(stream, pattern.offsets(), pattern.indices(), matrix.values,
-                                                   ofSize<const T>(matrix.rows), ofSize<T>(matrix.cols), omega),
-                                         omega});
+  DeviceArray<Real<T>> factor(deviceOf(options), std::vector{omega});
+  auto plan = compileSweep<T, I>(relaxation.sweep, omega != 1, std::move(options))
+                  .plan(stream, pattern.offsets(), pattern.indices(), matrix.values, factor,
+                        ofSize<const T>(matrix.rows), ofSize<T>(matrix.cols));
+  state_ = std::make_shared<State>(State{std::move(plan), std::move(factor)});
 }
 
 template <MatrixValue T, MatrixIndex I>
 void GaussSeidel<T, I>::sweep(Stream stream, ArrayView<const T> b, ArrayView<T> x) const {
-  state_->plan.run(stream, b, x, state_->omega);
+  state_->plan.run(stream, b, x);
 }
 
 template <MatrixValue T, MatrixIndex I>
 void GaussSeidel<T, I>::update(Stream stream, ArrayView<const T> values) const {
-  state_->plan.update(stream, values);
+  state_->plan.update(stream, values, state_->omega);
 }
 
 template <MatrixValue T, MatrixIndex I>

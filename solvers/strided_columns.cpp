@@ -53,10 +53,15 @@ void copyOnHost(std::size_t count, const T* from, std::size_t fromStride, T* to,
 }  // namespace
 
 template <MatrixValue T>
-void StridedColumns<T>::forEach(Stream stream, std::size_t columns, ArrayView<const T> b, Layout bLayout,
-                                ArrayView<T> x, Layout xLayout, const Solve& solve) {
+void StridedColumns<T>::solve(const SolvePlan<T>& plan, Stream stream, std::size_t columns, ArrayView<const T> b,
+                              Layout bLayout, ArrayView<T> x, Layout xLayout) {
   if (rows_ == 0 || columns == 0) return;
   checkBlocks(rows_, columns, b, bLayout, x, xLayout);
+  const std::array<detail::Strides, 2> strides{
+      {{bLayout.row_stride, bLayout.column_stride}, {xLayout.row_stride, xLayout.column_stride}}};
+  if (columns > 1 && b.onDevice() && x.onDevice() &&
+      plan.runColumns(stream, columns, std::array<detail::Binding, 2>{b, x}, strides))
+    return;
 
   const bool bStrided = rows_ > 1 && bLayout.row_stride != 1;
   const bool xStrided = rows_ > 1 && xLayout.row_stride != 1;
@@ -82,7 +87,7 @@ void StridedColumns<T>::forEach(Stream stream, std::size_t columns, ArrayView<co
       bCopies->toScratch.run(stream, from, scratchBeside(b));
     else if (bStrided)
       copyOnHost(rows_, from.data(), bLayout.row_stride, hostScratch.data(), 1);
-    solve(bStrided ? ArrayView<const T>(scratchBeside(b)) : from, xStrided ? scratchBeside(x) : to);
+    plan.run(stream, bStrided ? ArrayView<const T>(scratchBeside(b)) : from, xStrided ? scratchBeside(x) : to);
     if (xCopies)
       xCopies->fromScratch.run(stream, scratchBeside(x), to);
     else if (xStrided)

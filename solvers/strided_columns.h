@@ -1,26 +1,23 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
 
 #include "lcd/matrix_view.h"
-#include "lcd/plan.h"
+#include "solvers/substitution.h"
 
 namespace lcd::solvers {
 
-/// Feeds the columns of a block, in any layout, to a function of contiguous vectors. A strided column passes through
-/// one scratch vector, so memory does not grow with the number of columns.
+/// Feeds the columns of a block, in any layout, to a plan. If the plan cannot take them side by side, they go in turn,
+/// and a strided one passes through a scratch vector.
 template <MatrixValue T>
 class StridedColumns {
  public:
-  using Solve = std::function<void(ArrayView<const T> b, ArrayView<T> x)>;
-
   StridedColumns(Device device, std::size_t rows) : device_(std::move(device)), rows_(rows) {}
 
-  void forEach(Stream stream, std::size_t columns, ArrayView<const T> b, Layout bLayout, ArrayView<T> x, Layout xLayout,
-               const Solve& solve);
+  void solve(const SolvePlan<T>& plan, Stream stream, std::size_t columns, ArrayView<const T> b, Layout bLayout,
+             ArrayView<T> x, Layout xLayout);
   /// Allocates what device columns of this stride need.
   void prepare(std::size_t stride);
   [[nodiscard]] std::size_t bytes() const;

@@ -75,13 +75,13 @@ void TriangularSolver<T, I>::solve(Stream stream, ArrayView<const T> b, ArrayVie
 template <MatrixValue T, MatrixIndex I>
 void TriangularSolver<T, I>::solve(Stream stream, std::size_t columns, ArrayView<const T> b, Layout bLayout,
                                    ArrayView<T> x, Layout xLayout) const {
-  state_->columns.forEach(stream, columns, b, bLayout, x, xLayout,
-                          [&](ArrayView<const T> from, ArrayView<T> to) { solve(stream, from, to); });
+  state_->columns.solve(state_->plan, stream, columns, b, bLayout, x, xLayout);
 }
 
 template <MatrixValue T, MatrixIndex I>
-void TriangularSolver<T, I>::prepareStride(std::size_t rowStride) const {
-  state_->columns.prepare(rowStride);
+void TriangularSolver<T, I>::prepare(std::size_t columns, Layout layout) const {
+  state_->plan.reserveColumns(columns);
+  state_->columns.prepare(layout.row_stride);
 }
 
 template <MatrixValue T, MatrixIndex I>

@@ -12,7 +12,8 @@ Schedule scheduleOf(const Options& options, const std::string& matrix = "5pt-12"
 auto refusedWith(const std::string& text) { return testing::ThrowsMessage<InputError>(HasSubstr(text)); }
 
 TEST(Scheduler, PackingNeedsEnoughRunsToPay) {
-  EXPECT_EQ(scheduleOf({}).form, Form::Packed);
+  EXPECT_EQ(scheduleOf({}, "5pt-40").form, Form::Staged);
+  EXPECT_EQ(scheduleOf({.expected_runs = 100}).form, Form::Packed);
   const Schedule once = scheduleOf({.expected_runs = 1});
   EXPECT_EQ(once.form, Form::Direct);
   EXPECT_THAT(once.reason, HasSubstr("would not pay in 1 run"));

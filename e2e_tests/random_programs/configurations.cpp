@@ -17,6 +17,8 @@ class SmallTiles final : public Scheduler {
   [[nodiscard]] Schedule choose(const SchedulingProblem& problem) const override {
     Schedule schedule = problem.propose();
     schedule.tiling = tiling;
+    // Few terms for a hop make even a small graph retire rows and separate seeds.
+    schedule.staging.terms_per_hop = 8 * tiling.capacity;
     return schedule;
   }
 
@@ -41,7 +43,7 @@ Options varied(Dice& dice, Options options, const RandomPattern& pattern, const 
   if (options.form == Form::Direct && dice.percent(50)) spreadOverLanes(dice, options);
   if (options.dependence_protocol == DependenceProtocol::Counters && dice.percent(25))
     options.sync_free_ready_count = dice.between(1, 3);
-  if (options.form == Form::Packed && options.execution_mode == ExecutionMode::SyncFree && dice.percent(60))
+  if (options.form != Form::Direct && options.execution_mode == ExecutionMode::SyncFree && dice.percent(60))
     options.scheduler =
         std::make_shared<SmallTiles>(Tiling{dice.between(1, 5), dice.between(1, 3), dice.oneOf({4, 16, 256})});
   return options;
@@ -67,7 +69,8 @@ std::vector<Configuration> randomConfigurations(Dice& dice, const RandomPattern&
   others.insert(dice.percent(60) ? others.begin() : others.end(), waitingOn(DependenceProtocol::Value));
   if (rotation % 2 == 1) std::swap(packed, others);
 
-  std::vector<Configuration> all;
+  std::vector<Configuration> all{
+      {varied(dice, {.execution_mode = SyncFree, .form = Form::Staged}, pattern, device), false}};
   for (std::size_t k = 0; k < std::max(packed.size(), others.size()); ++k)
     for (const std::vector<Options>* group : {&packed, &others})
       if (k < group->size()) all.push_back({varied(dice, (*group)[k], pattern, device), dice.percent(20)});
@@ -75,8 +78,8 @@ std::vector<Configuration> randomConfigurations(Dice& dice, const RandomPattern&
 }
 
 bool mayBeRefused(const Options& options) {
-  return options.form == Form::Packed || options.dependence_protocol == DependenceProtocol::Value ||
-         !options.thread_map.empty();
+  return options.form == Form::Packed || options.form == Form::Staged ||
+         options.dependence_protocol == DependenceProtocol::Value || !options.thread_map.empty();
 }
 
 std::string textOf(const Options& options) {

@@ -24,8 +24,9 @@ class Generator : public ProgramBuilder {
                                               {.complex = true},
                                               {.single = true, .complex = true, .wideIndices = true}});
     features_ = {program_.types.complex, pattern.hasDiagonal, dice.percent(50), dice.percent(15)};
-    spareStatements_ = dice.oneOf({0, 1, 2, 3, 5, 8});
+    spareStatements_ = onlyLinear_ ? 0 : dice.oneOf({0, 1, 2, 3, 5, 8});
     scope_.readOnlyIntegers = {kRowCount};
+    features_.dynamic &= !onlyLinear_;
     declareSharedState();
     const std::vector<Expr> carried = scope_.variables;
     for (int left = dice.oneOf({1, 1, 1, 1, 1, 2, 2, 3}); left > 0; --left)
@@ -46,7 +47,10 @@ class Generator : public ProgramBuilder {
            op);
   }
 
-  Op reduction() { return dice_.oneOf({Op::Add, Op::Add, Op::Subtract, Op::Subtract, Op::Multiply, Op::Min, Op::Max}); }
+  Op reduction() {
+    if (onlyLinear_) return dice_.oneOf({Op::Add, Op::Subtract});
+    return dice_.oneOf({Op::Add, Op::Add, Op::Subtract, Op::Subtract, Op::Multiply, Op::Min, Op::Max});
+  }
 
   void write(const Expr& target) {
     if (dice_.percent(55)) return update(target, dice_.percent(90) ? reduction() : Op::Divide);
@@ -258,7 +262,16 @@ class Generator : public ProgramBuilder {
     keep(v);
   }
 
+  /// A recurrence of first or second order, whose input need not be linear.
+  void filter(const Expr& i) {
+    const ArrayName to = vector();
+    const Expr input = dice_.percent(50) ? kInput[i] : make(Op::Abs, {kInput[i]}) * variable(Type::Value, "alpha");
+    const auto earlier = [&](int distance) { return to[make(Op::Max, {i - distance, integer(0)})] / kPivots[i]; };
+    assign(to[i], dice_.percent(50) ? input + earlier(1) : number(0.25) * (earlier(1) - earlier(2)) + input);
+  }
+
   void idiom(const Expr& i) {
+    if (onlyLinear_) return dice_.percent(50) ? gather(i) : dice_.percent(50) ? scatter(i) : filter(i);
     switch (dice_.below(20)) {
       case 0:
       case 1:
@@ -344,6 +357,8 @@ class Generator : public ProgramBuilder {
 
   bool hasDuplicates_;
   bool onlySubstitutions_ = dice_.percent(10);
+  /// Mostly linear in the carried values, so that it can be staged.
+  bool onlyLinear_ = dice_.percent(22);
   Block scratchArrays_;
   int spareStatements_ = 0;
 };

@@ -75,6 +75,7 @@ struct Verdict {
   std::optional<Schedule> schedule;
   std::optional<std::string> refusal;
   std::optional<std::string> fault;
+  bool ranStages = false;
 };
 
 std::optional<std::string> firstFault(CompiledProgram& compiled, const Case& test, bool call) {
@@ -96,6 +97,8 @@ Verdict check(const Case& test, const Configuration& configuration) {
   try {
     const auto compiled = compile(test.program, configuration.options, test.trials[0].arguments);
     verdict.schedule = compiled->plan().schedule();
+    const auto stages = compiled->plan().stages();
+    verdict.ranStages = stages && !stages->fell_back;
     verdict.fault = firstFault(*compiled, test, configuration.call);
   } catch (const Error& error) {
     const bool refused =
@@ -146,6 +149,7 @@ class Campaign {
   /// How many programs ran on each executor.
   std::map<std::string, int> programsBy;
   int packedPrograms = 0;
+  int stagedPrograms = 0;
 
  private:
   [[nodiscard]] Verdict attempt(int seed, const Case& test, const Configuration& configuration) const {
@@ -161,6 +165,7 @@ class Campaign {
     const Case test = randomCase(dice, pattern);
     std::set<std::string> executors;
     bool packed = false;
+    bool staged = false;
     int left = settings_.configurations;
     for (Configuration& configuration : randomConfigurations(dice, pattern, device_, seed)) {
       if (left == 0) break;
@@ -173,13 +178,16 @@ class Campaign {
       }
       if (verdict.fault) return fail(seed, test, configuration, verdict);
       if (verdict.refusal) continue;
-      --left;
+      // Only some programs are linear, so those get one more.
+      left -= configuration.options.form != Form::Staged;
+      staged |= verdict.ranStages;
       executors.insert(executorOf(*verdict.schedule));
       packed |= verdict.schedule->form == Form::Packed;
     }
     const std::scoped_lock lock(mutex_);
     for (const std::string& executor : executors) ++programsBy[executor];
     packedPrograms += packed;
+    stagedPrograms += staged;
   }
 
   void fail(int seed, const Case& test, const Configuration& configuration, const Verdict& verdict) const {
@@ -199,12 +207,14 @@ using RandomPrograms = OnEveryTarget;
 TEST_P(RandomPrograms, AgreeWithASerialInterpreter) {
   const Settings settings(sizeFor(device(), 40, 12));
   const Campaign campaign(settings, device());
-  std::cout << settings.programs << " programs, of which " << campaign.packedPrograms << " ran packed\n";
+  std::cout << settings.programs << " programs, of which " << campaign.packedPrograms << " ran packed and "
+            << campaign.stagedPrograms << " staged\n";
   for (const auto& [executor, count] : campaign.programsBy) std::cout << "  " << executor << ": " << count << "\n";
   // A share of a handful, as when one seed is repeated, says nothing.
   constexpr int kEnoughForAShare = 30;
   if (settings.programs >= kEnoughForAShare) {
     EXPECT_GE(campaign.packedPrograms, 0.3 * settings.programs);
+    EXPECT_GE(campaign.stagedPrograms, 0.1 * settings.programs);
   }
 }
 

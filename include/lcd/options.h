@@ -36,6 +36,11 @@ struct Options {
   bool deterministic = true;
   /// Weighs planning against running. By default a direct call expects one run, and a plan many.
   std::optional<std::int64_t> expected_runs;
+  /// The device memory that a plan may hold, in bytes. By default it is four times that of the pattern and the
+  /// coefficients, or 256 MB if that is more.
+  std::optional<std::size_t> memory_budget;
+  /// Times a few schedules on the device, and takes the fastest instead of the cost model's choice.
+  bool tune = false;
   /// By default the first GPU that is present, else the CPU.
   std::optional<Device> device;
   /// Names of the parameters, for messages and for `function_props`.

@@ -37,6 +37,12 @@ struct Binding {
   std::array<std::uint64_t, 2> scalar{};
 };
 
+/// Where the columns of a block lie in an array, in elements.
+struct Strides {
+  std::size_t row = 1;
+  std::size_t column = 0;
+};
+
 template <class... T>
 struct TypeList {};
 
@@ -55,6 +61,8 @@ class PlanBase {
   [[nodiscard]] const Schedule& schedule() const;
   /// Empty if the schedule needed no inspection.
   [[nodiscard]] std::optional<GraphStatistics> statistics() const;
+  /// Empty unless the plan is staged. Waits for the plan's work.
+  [[nodiscard]] std::optional<StageStatistics> stages() const;
   /// Device memory that the plan holds.
   [[nodiscard]] std::size_t bytes() const;
   /// The size of an array that the function returns.
@@ -64,6 +72,13 @@ class PlanBase {
   /// form.
   [[nodiscard]] std::string explain() const;
   [[nodiscard]] std::string emit(Stage stage) const;
+
+  /// For solvers, which check the blocks themselves. Runs side by side on the columns of the live arguments, which are
+  /// all arrays on the device. False, with nothing done, if this plan cannot.
+  [[nodiscard]] bool runColumns(Stream stream, std::size_t columns, std::span<const detail::Binding> live,
+                                std::span<const detail::Strides> strides) const;
+  /// Does ahead of time what the first `runColumns` with that many would allocate and compile.
+  void reserveColumns(std::size_t columns) const;
 
   explicit PlanBase(std::shared_ptr<runtime::PlanState> state) : state_(std::move(state)) {}
 

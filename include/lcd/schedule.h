@@ -25,6 +25,17 @@ struct Tiling {
   bool operator==(const Tiling&) const = default;
 };
 
+/// How far the levels of a staged graph are merged.
+struct Staging {
+  /// How many times over the serial order may be halved into regions, which are staged one after the other.
+  int cuts = 0;
+  /// How many more terms a run may add up, to save one wait.
+  int terms_per_hop = 300'000;
+  /// Each pass merges neighbouring stages in pairs.
+  int passes = 32;
+  auto operator<=>(const Staging&) const = default;
+};
+
 struct Schedule {
   Form form = Form::Direct;
   ExecutionMode mode = ExecutionMode::SyncFree;
@@ -41,6 +52,8 @@ struct Schedule {
   Tiling tiling;
   /// Packed: how many of a node's latest terms its first lane adds after the lanes have been summed.
   int tail = 0;
+  /// Staged. Its tiling and tail are those of the substitution that it falls back to.
+  Staging staging;
   std::string reason;
   bool operator==(const Schedule&) const = default;
 };
@@ -52,6 +65,18 @@ struct GraphStatistics {
   std::int64_t levels = 0;
   std::int64_t widest_level = 0;
   bool operator==(const GraphStatistics&) const = default;
+};
+
+/// What staging made of a plan's graphs, and of its current coefficients.
+struct StageStatistics {
+  std::int64_t stages = 0;
+  /// The longest chain of values that wait for each other, and the products that a run adds up.
+  std::int64_t hops = 0;
+  std::int64_t terms = 0;
+  /// A bound on the backward error, in units of rounding. It is NaN if a coefficient fails a `require`.
+  double growth = 0;
+  /// Whether that is too much, so that runs substitute instead.
+  bool fell_back = false;
 };
 
 struct SchedulingProblem {

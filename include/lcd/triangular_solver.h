@@ -34,8 +34,8 @@ class TriangularSolver {
   /// Solves for each of `columns` right-hand sides. `x` may be `b` if their layouts are equal.
   void solve(Stream stream, std::size_t columns, ArrayView<const T> b, Layout bLayout, ArrayView<T> x,
              Layout xLayout) const;
-  /// The first solve with device arrays of a row stride above 1 allocates. This does so ahead of time.
-  void prepareStride(std::size_t rowStride) const;
+  /// The first solve with device arrays of more columns, or of a new row stride, allocates. This does so ahead of time.
+  void prepare(std::size_t columns, Layout layout) const;
 
   /// Takes new values for the same entries.
   void update(Stream stream, ArrayView<const T> values) const;
