@@ -110,6 +110,7 @@ enum class PanelWord : std::uint8_t {
   Results,
   Places,
   Coefficients,
+  Slots,
   SlotCount,
   Seeds
 };

@@ -340,15 +340,18 @@ std::string generatePackedKernel(const frontend::Program& program, ir::PhaseOp p
 
   if (variant.panels) {
     const Val growth = e.load(e.integer(64), e.pointer(PanelWord::Growth));
-    const Ticket ticket = Ticket::draw(e, e.word(KernelWord::Blocks), memory.column);
+    const Val fallsBack = e.i64(std::bit_cast<std::int64_t>(Growth::limitOf(variant.panels->type))).below(growth);
+    // Tiles and panels each clear only their own slots, so each counts its own runs, in a bit.
+    const Ticket ticket =
+        Ticket::draw(e, e.word(KernelWord::Blocks), memory.column, e.select(fallsBack, e.i64(2), e.i64(1)));
     const auto withTicketBelow = [&](auto count, Body body) { e.when(ticket.number < e.word(count).as(32), body); };
     e.when(
-        e.unlikely(e.i64(std::bit_cast<std::int64_t>(Growth::limitOf(variant.panels->type))).below(growth)),
+        e.unlikely(fallsBack),
         [&] {
           withTicketBelow(kTileCount, [&] {
             clearTile();
             target.blockBarrier(e);
-            runTile(ticket);
+            runTile({ticket.number, ticket.run >> 1});
           });
         },
         [&] { withTicketBelow(PanelWord::Count, [&] { emitPanel(memory, ticket); }); });

@@ -19,7 +19,7 @@ class PanelEmitter {
       : e(memory.e),
         memory_(memory),
         variant_(*memory.variant.panels),
-        slots_(memory.slotsAt(e.pointer(PackedWord::GlobalSlots), e.word(PanelWord::SlotCount),
+        slots_(memory.slotsAt(e.pointer(PanelWord::Slots), e.word(PanelWord::SlotCount),
                               dag::slotWordsOf(variant_.type), ticket.run)) {
     const Val warp = e.target().uniform(e, thread_ >> std::countr_zero<unsigned>(lanes_));
     const auto chunk = loadParts(32, 4, PanelWord::Chunks, ticket.number * (variant_.threads / lanes_) + warp);

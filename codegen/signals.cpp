@@ -49,7 +49,7 @@ void waitWhile(Emitter& e, Waiters waiters, llvm::function_ref<Val()> poll) {
   });
 }
 
-Ticket Ticket::draw(Emitter& e, Val total, Val column) {
+Ticket Ticket::draw(Emitter& e, Val total, Val column, Val flip) {
   const Val shared = e.target().sharedMemory(e);
   e.when(e.target().thread(e) == 0, [&] {
     const Val first = e.pointer(KernelWord::Tickets);
@@ -57,7 +57,10 @@ Ticket Ticket::draw(Emitter& e, Val total, Val column) {
     const Val drawn = e.atomic(AtomicBinOp::add, counter, e.i64(1));
     e.store(drawn, shared);
     // Whoever draws the last ticket starts the next run's.
-    e.when(drawn.as(32).as(64) == total - 1, [&] { e.atomic(AtomicBinOp::add, counter, e.i64(1LL << 32) - total); });
+    e.when(drawn.as(32).as(64) == total - 1, [&] {
+      const Val run = drawn >> 32;
+      e.store((flip ? e.make<arith::XOrIOp>(run, flip) : run + 1) << 32, counter, Memory::Relaxed);
+    });
   });
   e.target().blockBarrier(e);
   const Val drawn = e.load(e.integer(64), shared);

@@ -16,7 +16,8 @@ void waitWhile(Emitter& e, Waiters waiters, llvm::function_ref<Val()> poll);
 /// Work is handed out in the order in which blocks ask for it, so progress does not rest on the order of their launch.
 struct Ticket {
   /// Draws one for the block, of the `total` that every run draws, and waits for all its threads.
-  static Ticket draw(Emitter& e, Val total, Val column = {});
+  /// With `flip`, the next run's number is this one's with those bits flipped, instead of one more.
+  static Ticket draw(Emitter& e, Val total, Val column = {}, Val flip = {});
 
   Val number;
   /// Counts the runs, so that signals of the last one need no reset pass.

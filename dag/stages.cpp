@@ -12,7 +12,7 @@ namespace lcd::dag {
 namespace {
 
 // Prices, in terms that a run adds up.
-constexpr double kNodePrice = 6;
+constexpr double kNodePrice = 11;
 /// Of a word of one row meeting a word of another, at an update. It assumes a hundred runs for each.
 constexpr double kProductPrice = 0.15;
 /// A move also shortens the rows of later passes, which the pass that pays for it does not see.

@@ -185,6 +185,19 @@ TEST_P(SolverResources, TooLittleMemoryIsAnErrorThatLeaksNothing) {
   });
 }
 
+TEST_P(SolverResources, ShortMemoryGetsALeanerForm) {
+  const int n = sizeFor(device(), 20'000, 600);
+  const Matrix lower = chain(n);
+  const std::size_t roomy = TriangularSolver(lower, {}, counted({})).bytes();
+  const std::size_t direct = TriangularSolver(lower, {}, counted({.form = Form::Direct})).bytes();
+  for (const std::size_t limit : {(roomy + direct) / 2, direct}) {
+    memory_->limit = std::numeric_limits<std::size_t>::max();
+    EXPECT_LE(TriangularSolver(lower, {}, counted({.memory_budget = limit})).bytes(), limit);
+    memory_->limit = limit + 2 * n * sizeof(double);
+    EXPECT_EQ(solved(TriangularSolver(lower, {}, counted({})), Vector(n, 1)), oneUpTo(n));
+  }
+}
+
 /// Thread t solves t times the base, over and over, on a stream of its own. Gives the number of wrong results.
 int wrongResultsOfEightThreads(const Device& device, const std::function<TriangularSolver<>()>& solverForThread,
                                std::size_t stride = 1) {

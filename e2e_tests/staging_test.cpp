@@ -239,6 +239,31 @@ TEST_P(Staged, NamesTheLineThatIsNotLinear) {
                                         testing::HasSubstr("staging_test.cpp:"), testing::HasSubstr("not linear"))));
 }
 
+TEST_P(Staged, ASmallerBudgetMergesLessAndTooSmallAOneIsAnError) {
+  const Matrix a = triangleOf(loadMatrix(sizeFor(device(), "gen:5pt-60", "gen:5pt-16")), Triangle::Lower);
+  const Vector b = randomVector(a.rows);
+  const TriangularSolver roomy(a, {}, staged());
+  Options options = staged();
+  options.memory_budget = roomy.bytes() * 2 / 3;
+  const TriangularSolver lean(a, {}, options);
+  EXPECT_LE(lean.bytes(), *options.memory_budget);
+  EXPECT_GT(lean.plan().stages()->hops, roomy.plan().stages()->hops);
+  EXPECT_LT(scaledError(a, solved(lean, b), b), kErrorBound);
+  options.memory_budget = 1000;
+  EXPECT_THAT([&] { TriangularSolver(a, {}, options); }, throwsWith<InputError>("budget"));
+}
+
+TEST_P(Staged, TuningKeepsOneOfTheSchedulesThatItTimed) {
+  const Matrix a = triangleOf(loadMatrix("gen:5pt-10"), Triangle::Lower);
+  const Vector b = randomVector(a.rows);
+  for (const Form form : {Form::Packed, Form::Staged}) {
+    const TriangularSolver solver(a, {}, onTarget({.form = form, .tune = true}));
+    if (form == Form::Staged) EXPECT_THAT(solver.plan().schedule().reason, testing::HasSubstr("were timed"));
+    EXPECT_EQ(solver.plan().schedule().form, form);
+    EXPECT_LT(scaledError(a, solved(solver, b), b), kErrorBound);
+  }
+}
+
 TEST_P(Staged, ColumnsRunSideBySide) {
   const Matrix a = triangleOf(loadMatrix("gen:5pt-9"), Triangle::Lower);
   const std::size_t n = a.rows;

@@ -13,8 +13,10 @@ lcd_component(runtime
   launches.cpp
   packed_executor.cpp
   plan.cpp
+  plan_attempts.cpp
   plan_columns.cpp
   plan_state.cpp
+  planner.cpp
   property_checks.cpp
   staged_graph.cpp
   stager.cpp

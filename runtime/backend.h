@@ -13,6 +13,11 @@ using codegen::Word;
 /// Even an empty array has an element 0 for a failed bounds check to read.
 constexpr std::size_t kSmallestAllocation = 16;
 
+class OutOfMemory : public DeviceError {
+ public:
+  using DeviceError::DeviceError;
+};
+
 struct Grid {
   std::int64_t blocks;
   int threads;
@@ -31,6 +36,8 @@ class Turnstile {
   virtual ~Turnstile() = default;
   virtual void enter(Stream /*stream*/) {}
   virtual void leave(Stream /*stream*/) {}
+  /// Whether the work that has entered goes into a graph.
+  [[nodiscard]] virtual bool isCapturing() const { return false; }
   /// Waits on the host for all that has left.
   virtual void wait() {}
 };

@@ -98,6 +98,7 @@ class GpuTurnstile final : public Turnstile {
     driver_.recordEvent(event_, stream.handle(), flags_);
     lastStream_ = stream.handle();
   }
+  [[nodiscard]] bool isCapturing() const override { return flags_ != 0; }
   void wait() override {
     const Current current(driver_);
     driver_.synchronizeEvent(event_);

@@ -45,7 +45,7 @@ class PackedExecutor final : public Executor {
   std::size_t reserveColumns(std::size_t columns, std::size_t budget, Stream stream) override {
     Graph& graph = instances_.front();
     if (graph.nodes == 0 || graph.seedKernel || device_.lanes == 1) return 1;
-    const std::size_t affordable = budget / (graph.slotBytes + codegen::kTicketStride);
+    const std::size_t affordable = budget / (graph.allSlotBytes() + codegen::kTicketStride);
     const std::size_t width = std::bit_floor(std::min({columns, affordable, kMostColumns}));
     if (width > std::max<std::size_t>(graph.many.columns, 1)) {
       codegen::PackedVariant variant = graph.variant;
@@ -68,12 +68,7 @@ class PackedExecutor final : public Executor {
     for (const Graph& graph : instances_) {
       Words words = arrays;
       graph.refreshWords.writeTo(words);
-      if (graph.staged) {
-        // Each form clears only its own slots as it runs, and this update may change which of them runs.
-        for (const Signals* signals : {&graph.one, &graph.many})
-          if (signals->columns) signals->slots.enqueue(workspace_.backend(), stream);
-        graph.staged->refresh(words, stream);
-      }
+      if (graph.staged) graph.staged->refresh(words, stream);
       if (!graph.refreshKernel) continue;
       const Grid grid = refreshGrid(words[KernelWord::End], device_);
       words[KernelWord::Blocks] = grid.blocks;
@@ -100,10 +95,13 @@ class PackedExecutor final : public Executor {
   struct Signals {
     std::shared_ptr<const Kernel> kernel;
     std::size_t columns = 0;
+    int threads = 0;
     Word tickets = 0;
-    Fill slots{};
+    Word slots = 0;
   };
   struct Graph {
+    [[nodiscard]] std::size_t allSlotBytes() const { return slotBytes + (staged ? staged->slotBytes() : 0); }
+
     std::size_t phase = 0;
     codegen::PackedVariant variant;
     Signals one;
@@ -138,7 +136,7 @@ class PackedExecutor final : public Executor {
   void enqueue(const Kernel& kernel, std::int64_t blocks, std::int64_t columns, std::size_t sharedBytes, Words& words,
                Stream stream) const {
     words[KernelWord::Blocks] = blocks;
-    kernel.launch({blocks * columns, schedule_.threads_per_block, sharedBytes}, words.all(), stream);
+    kernel.launch({blocks * columns, static_cast<int>(words[PackedWord::Threads]), sharedBytes}, words.all(), stream);
   }
 
   void computeSeeds(const Graph& graph, Words& words, Stream stream) const {
@@ -167,8 +165,10 @@ class PackedExecutor final : public Executor {
     graph.words.writeTo(words);
     if (graph.staged) graph.staged->words().writeTo(words);
     words[KernelWord::Tickets] = signals.tickets;
-    words[PackedWord::GlobalSlots] = signals.slots.address;
+    words[PackedWord::GlobalSlots] = signals.slots;
+    words[codegen::PanelWord::Slots] = signals.slots + signals.columns * graph.slotBytes;
     words[PackedWord::Columns] = columns;
+    words[PackedWord::Threads] = signals.threads;
     if (schedule_.mode == ExecutionMode::SyncFree)
       enqueue(*signals.kernel, graph.blocks, columns, graph.sharedBytes, words, stream);
     for (std::size_t level = 1; level < graph.levelOffsets.size(); ++level) {
@@ -181,9 +181,10 @@ class PackedExecutor final : public Executor {
 
   Signals signalsFor(const Graph& graph, const codegen::PackedVariant& variant, std::size_t columns, Stream stream) {
     const Fill tickets{workspace_.allocate(columns * codegen::kTicketStride), columns * codegen::kTicketStride, 0};
-    const Fill slots{workspace_.allocate(columns * graph.slotBytes), columns * graph.slotBytes, 0xff};
+    const Fill slots{workspace_.allocate(columns * graph.allSlotBytes()), columns * graph.allSlotBytes(), 0xff};
     for (const Fill& fill : {tickets, slots}) fill.enqueue(workspace_.backend(), stream);
-    return {load(compiler_.packedKernel(graph.phase, variant)), columns, tickets.address, slots};
+    return {load(compiler_.packedKernel(graph.phase, variant)), columns, schedule_.threads_per_block, tickets.address,
+            slots.address};
   }
 
   std::shared_ptr<const Kernel> load(const std::string& module) {
@@ -240,7 +241,6 @@ class PackedExecutor final : public Executor {
           graph.staged.emplace(planning, number, *stages, [&](auto& module) { return load(module); });
       graph.blocks = std::max(graph.blocks, staged.panels());
       graph.sharedBytes = std::max(graph.sharedBytes, staged.sharedBytes());
-      graph.slotBytes = std::max(graph.slotBytes, staged.slotBytes());
       if (planning.stager.linearity(number).computesSeeds) prepareSeeds(graph, chunks, staged.variant().type);
       variant.panels = staged.variant();
       // A full block's worth of threads would leave each too few registers for its terms.

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "runtime/plan_state.h"
+#include "runtime/planner.h"
 
 namespace lcd::runtime {
 
@@ -10,7 +11,9 @@ std::size_t PlanState::panelWidth(std::size_t columns, Stream stream) {
   const auto& instances = launcher_->instances();
   const bool isOneLaunch = instances.size() == 1 && instances[0].launches == 1;
   if (!backend_.isPresent() || !isOneLaunch) return 1;
-  return executor_->reserveColumns(columns, memoryBudget() - std::min(memoryBudget(), workspace_.bytes()), stream);
+  // Nothing may be allocated while a graph is captured.
+  const std::size_t budget = turnstile_->isCapturing() ? 0 : memoryBudget(*loop_, *launcher_);
+  return executor_->reserveColumns(columns, budget - std::min(budget, workspace_.bytes()), stream);
 }
 
 void PlanState::reserveColumns(std::size_t columns) {
@@ -41,7 +44,6 @@ bool PlanState::runColumns(Stream stream, std::size_t columns, std::span<const B
             addressOf(live[k].data) + done * strides[k].column * lcd::bytesOf(signature().entities[id].type);
         words.of(id, Field::Size) = strides[k].column << 32 | strides[k].row;
       }
-      words[KernelWord::SerialBase] = 0;
       launcher_->run([&](std::size_t, std::span<const Word> scalars) {
         words.setPhaseScalars(scalars);
         ran = executor_->launchColumns(width, words, stream);
@@ -49,6 +51,7 @@ bool PlanState::runColumns(Stream stream, std::size_t columns, std::span<const B
       done += width;
     }
   });
+  words_[KernelWord::SerialBase] = words[KernelWord::SerialBase];
   return ran;
 }
 

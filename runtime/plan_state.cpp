@@ -1,11 +1,10 @@
 #include "runtime/plan_state.h"
 
-#include <bit>
+#include "runtime/plan_attempts.h"
 
 namespace lcd::runtime {
 namespace {
 
-constexpr std::int64_t kRunsOfAPlan = 10'000;
 /// Half of the places in serial order that the status words can tell apart.
 constexpr Word kLastSerialBase = ~Word{0} >> (codegen::Status::kPieceBits + codegen::Status::kStepBits + 1);
 
@@ -34,18 +33,10 @@ PlanState::PlanState(std::shared_ptr<const CompiledLoop> loop, Stream stream, st
   HostPattern pattern(*loop_, arguments, stream);
   launcher_.emplace(*loop_, arguments, pattern, !forOneRun);
   Inspection inspection(*loop_, *launcher_, pattern);
-  Stager stager(*loop_, *launcher_, inspection, graphBudget());
+  Attempts attempts(*this, inspection, arguments, forOneRun);
+  Planner planner(*loop_, *launcher_, inspection, forOneRun, attempts);
   try {
-    chooseSchedule(inspection, stager, forOneRun);
-    build(inspection, stager, arguments, forOneRun);
-    while (const auto growth = excessiveGrowth(stream)) {
-      stager.restrain(schedule_.staging, *growth);
-      const Schedule previous = schedule_;
-      chooseSchedule(inspection, stager, forOneRun);
-      if (schedule_ == previous) break;
-      workspace_ = Workspace(loop_->device(), stream);
-      build(inspection, stager, arguments, forOneRun);
-    }
+    schedule_ = planner.settle();
   } catch (...) {
     // The memory must not go back to the allocator while it is being filled.
     backend_.synchronize(stream);
@@ -53,7 +44,7 @@ PlanState::PlanState(std::shared_ptr<const CompiledLoop> loop, Stream stream, st
   }
   statistics_ = inspection.knownStatistics(schedule_.form);
   obstacleToPacking_ = inspection.traits().obstacleToPacking;
-  obstacleToStaging_ = stager.knownObstacle();
+  obstacleToStaging_ = planner.obstacleToStaging();
   if (loop_->info().launcherReadsPattern) hostPattern_ = std::move(pattern).release();
   backend_.synchronize(stream);
 }
@@ -63,59 +54,6 @@ PlanState::~PlanState() {
     turnstile_->wait();
   } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): a failed device runs nothing more
   }
-}
-
-std::size_t PlanState::bytesOfParameters(bool (*counts)(const Entity&)) const {
-  std::size_t bytes = 0;
-  for (std::size_t id = 0; id < signature().parameters; ++id)
-    if (const Entity& entity = signature().entities[id]; entity.isSharedArray() && counts(entity))
-      bytes += launcher_->sizes()[id] * lcd::bytesOf(entity.type);
-  return bytes;
-}
-
-std::size_t PlanState::memoryBudget() const {
-  constexpr std::size_t kLeastBudget = 256'000'000;
-  const std::size_t given = bytesOfParameters([](const Entity& entity) { return !entity.isLive(); });
-  return loop_->options().memory_budget.value_or(std::max(4 * given, kLeastBudget));
-}
-
-std::size_t PlanState::graphBudget() const {
-  // A copy of the coefficients, and maybe a snapshot of what is read.
-  const std::size_t held = bytesOfParameters([](const Entity& entity) { return entity.role != Role::Pattern; });
-  return memoryBudget() - std::min(memoryBudget(), held);
-}
-
-void PlanState::build(Inspection& inspection, Stager& stager, std::span<const Binding> arguments, bool forOneRun) {
-  const Planning planning{*loop_, *launcher_, inspection, schedule_, workspace_, stager};
-  executor_ = schedule_.form == Form::Direct ? makeDirectExecutor(planning) : makePackedExecutor(planning);
-  placeArrays(arguments, inspection, forOneRun);
-  executor_->refresh(words_, workspace_.stream());
-}
-
-std::optional<double> PlanState::excessiveGrowth(Stream stream) const {
-  const auto stages = backend_.isPresent() ? executor_->stages(stream) : std::nullopt;
-  // Coefficients that fail a check say nothing about those that will replace them.
-  if (!stages || !stages->fell_back || std::bit_cast<std::int64_t>(stages->growth) == codegen::Growth::kFailedCheck)
-    return std::nullopt;
-  return stages->growth;
-}
-
-void PlanState::chooseSchedule(Inspection& inspection, Stager& stager, bool forOneRun) {
-  const Options& options = loop_->options();
-  const std::int64_t expectedRuns = options.expected_runs.value_or(forOneRun ? 1 : kRunsOfAPlan);
-  const scheduler::Problem problem{backend_.facts(), options, inspection.traits(), inspection, expectedRuns, stager};
-  const auto statistics = [&](Form form) {
-    if (form == Form::Direct) return inspection.taskStatistics();
-    if (!inspection.dataflow())
-      throw InputError(inspection.traits().obstacleToPacking + ", so the loop has no packed form");
-    return *inspection.knownStatistics(form);
-  };
-  const auto propose = [&] { return scheduler::propose(problem); };
-  schedule_ = options.scheduler
-                  ? options.scheduler->choose({backend_.facts(), expectedRuns,
-                                               inspection.traits().obstacleToPacking.empty(), statistics, propose})
-                  : propose();
-  scheduler::validate(schedule_, problem);
 }
 
 void PlanState::placeArrays(std::span<const Binding> arguments, const Inspection& inspection, bool borrow) {

@@ -35,16 +35,10 @@ class PlanState {
   [[nodiscard]] std::string emit(Stage stage) const;
 
  private:
-  [[nodiscard]] std::size_t bytesOfParameters(bool (*counts)(const Entity&)) const;
-  [[nodiscard]] std::size_t memoryBudget() const;
-  /// What is left of that for the graphs.
-  [[nodiscard]] std::size_t graphBudget() const;
+  class Attempts;
+
   /// How many of the columns one launch can take, with the plan locked and in its turn on `stream`.
   std::size_t panelWidth(std::size_t columns, Stream stream);
-  void chooseSchedule(Inspection& inspection, Stager& stager, bool forOneRun);
-  void build(Inspection& inspection, Stager& stager, std::span<const Binding> arguments, bool forOneRun);
-  /// Empty unless less staging might keep the growth of the current coefficients in bounds.
-  [[nodiscard]] std::optional<double> excessiveGrowth(Stream stream) const;
   /// Waits for the plan's work.
   [[nodiscard]] Stream idleStream() const;
   void placeArrays(std::span<const Binding> arguments, const Inspection& inspection, bool borrow);

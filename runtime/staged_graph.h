@@ -15,7 +15,7 @@ class StagedGraph {
   [[nodiscard]] const codegen::PanelVariant& variant() const { return variant_; }
   [[nodiscard]] std::int64_t panels() const { return panels_; }
   [[nodiscard]] std::size_t sharedBytes() const { return sharedBytes_; }
-  /// Of one column. The tiles and the panels never run between the same two updates, so they share their slots' memory.
+  /// Of one column.
   [[nodiscard]] std::size_t slotBytes() const { return slotBytes_; }
   [[nodiscard]] bool spreadsReadsOf(int array) const { return spreadsReads_[array]; }
   /// What the kernel of a run takes.

@@ -25,7 +25,23 @@ std::size_t Stager::roomFor(std::size_t instance) const {
   for (std::size_t other = 0; other < launcher_.instances().size(); ++other)
     packed += static_cast<double>(dag::typicalPackedBytes(graphOf(other).dataflow));
   const double share = static_cast<double>(dag::typicalPackedBytes(graphOf(instance).dataflow)) / std::max(packed, 1.0);
-  return static_cast<std::size_t>(share * std::max(static_cast<double>(budget_) - packed, 0.0));
+  // The rest is for what the estimates leave out, and for the slots of many columns.
+  constexpr double kUsed = 0.8;
+  return static_cast<std::size_t>(kUsed * share * std::max(static_cast<double>(budget_) - packed, 0.0));
+}
+
+bool Stager::hasRoomToPack() {
+  // Each input takes at least its index. Whether it takes too much more shows once it is built.
+  std::size_t least = 0;
+  for (std::size_t instance = 0; instance < launcher_.instances().size(); ++instance)
+    least += graphOf(instance).dataflow.graph.inputs.size() * sizeof(dag::Ref);
+  return least <= budget_;
+}
+
+bool Stager::shrink(double share) {
+  obstacle_.reset();
+  stages_.clear();
+  return std::exchange(budget_, static_cast<std::size_t>(share * static_cast<double>(budget_))) > 0;
 }
 
 const std::string& Stager::obstacle() {

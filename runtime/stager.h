@@ -10,10 +10,11 @@ namespace lcd::runtime {
 /// Stages the graphs of an inspection, at most once for each setting.
 class Stager final : public scheduler::Stager {
  public:
-  /// Staging may take `maxBytes` for all graphs together.
+  /// The `budget` is for all graphs together, packed and staged.
   Stager(const CompiledLoop& loop, const Launcher& launcher, Inspection& inspection, std::size_t budget)
       : loop_(loop), launcher_(launcher), inspection_(inspection), budget_(budget) {}
 
+  bool hasRoomToPack() override;
   const std::string& obstacle() override;
   std::vector<int> distinctCuts(std::vector<int> cuts) override;
   const dag::Stages* stages(const Staging& staging) override { return stagesOf(largest(), staging); }
@@ -27,6 +28,8 @@ class Stager final : public scheduler::Stager {
   }
   /// Empty unless the scheduler has asked.
   [[nodiscard]] std::string knownObstacle() const { return obstacle_.value_or(""); }
+  /// Keeps that share of the budget. False if there was none left.
+  bool shrink(double share);
   /// After `staging` has let rounding errors grow too much.
   void restrain(const Staging& staging, double growth);
 

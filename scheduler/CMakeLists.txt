@@ -1,4 +1,5 @@
 lcd_component(scheduler
+  alternatives.cpp
   constraints.cpp
   cost_model.cpp
   names.cpp

@@ -108,6 +108,10 @@ Schedule propose(const Problem& problem) {
     throw InputError(fmt::format("{}, so the loop has no {} form", problem.traits.obstacleToPacking,
                                  toString(problem.options.form)));
   if (!graph) return direct(problem, "this pattern cannot be packed");
+  const bool mustPack =
+      problem.options.form != Form::Auto ||
+      (problem.options.dependence_protocol == DependenceProtocol::Value && problem.traits.needsInspector);
+  if (!mustPack && !problem.staging.hasRoomToPack()) return direct(problem, "packing would take too much memory");
   const Prediction best = searchPacked(problem, *graph);
   const bool mayStage =
       problem.options.form == Form::Auto && isGpu(problem) && best.schedule.mode == ExecutionMode::SyncFree;

@@ -34,6 +34,8 @@ class Inspection {
 class Stager {
  public:
   virtual ~Stager() = default;
+  /// False if even the packed form would exceed the memory budget.
+  virtual bool hasRoomToPack() = 0;
   /// Empty if the loop has a staged form; else the line that rules it out, and why.
   virtual const std::string& obstacle() = 0;
   /// Those of the ascending `cuts` that give more regions than the one before.
@@ -65,6 +67,9 @@ void checkBlock(int threads, const DeviceFacts& device);
 
 /// The built-in choice, within the options.
 Schedule propose(const Problem& problem);
+
+/// Other schedules that the options permit, and that are worth timing beside the built-in choice.
+std::vector<Schedule> alternativesTo(const Schedule& chosen, const Problem& problem);
 
 /// Throws if the schedule is unsafe for the loop and the device, or contradicts the options.
 void validate(const Schedule& schedule, const Problem& problem);

@@ -9,11 +9,11 @@ namespace lcd::scheduler {
 namespace {
 
 // In microseconds, fitted to sweeps on an H100.
-constexpr double kStart = 7;
-constexpr double kHop = 0.8;
+constexpr double kStart = 5.8;
+constexpr double kHop = 1.2;
 /// For one multiprocessor.
-constexpr double kTerm = 132 / 375e3;
-constexpr double kNode = 6 * kTerm;
+constexpr double kTerm = 3e-4;
+constexpr double kNode = 11 * kTerm;
 /// To stage one input of the graph, and to stage at all.
 constexpr double kPlanningPerInput = 0.1;
 constexpr double kPlanningStart = 5000;
