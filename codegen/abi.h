@@ -93,10 +93,10 @@ enum class PackedWord : std::uint8_t {
   GlobalSlots,
   GlobalSlotCount,
   TileSlotCount,
-  /// A power of two. Each column has its own tickets and slots, and `Blocks` blocks.
+  /// Each has its own slots. Those that share blocks have their own tickets, and `Blocks` blocks.
   Columns,
 };
-/// The bytes between the tickets of two columns, which keep their atomics apart.
+/// The bytes between the tickets of two groups of columns, which keep their atomics apart.
 constexpr int kTicketStride = 128;
 /// A sync-free packed launch finds its chunks by tile.
 constexpr KernelWord kTileChunks = KernelWord::First;

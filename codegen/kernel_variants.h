@@ -55,7 +55,8 @@ struct PackedVariant {
   std::vector<dag::NodeKind> kinds;
   /// With these, the tiles run only while the stages' growth is too large.
   std::optional<PanelVariant> panels;
-  bool manyColumns = false;
+  /// The columns that a block takes in turn: at most 1 without panels, 16 with them, and 0 if arrays have no strides.
+  int columns = 0;
   /// If set, a launch waits for nothing, and stores each node's seed of this type.
   std::optional<ScalarType> seeds;
 

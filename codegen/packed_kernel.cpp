@@ -303,70 +303,101 @@ void emitChunks(const PackedMemory& memory, const analysis::Formulas& formulas, 
   });
 }
 
-}  // namespace
-
-std::string generatePackedKernel(const frontend::Program& program, ir::PhaseOp phase,
-                                 const analysis::Formulas& formulas, const PackedVariant& variant) {
-  const TargetInfo& target = targetInfo(variant.target);
-  Emitter e(program.context(), target, wordCount(program, phase), variant.maxThreads);
-  PackedMemory memory{e, program.signature(), variant};
-  Val block = target.block(e);
-  if (variant.manyColumns) {
+/// The frame of a packed kernel: which chunks, tile or panel a block takes, and for which columns.
+class BlockEmitter {
+ public:
+  BlockEmitter(Emitter& emitter, const frontend::Signature& signature, const analysis::Formulas& formulas,
+               const PackedVariant& variant)
+      : e(emitter), memory_{emitter, signature, variant}, formulas_(formulas), variant_(variant) {
+    if (!variant.columns) return;
     const Val columns = e.word(PackedWord::Columns).as(32);
-    memory.column = block & (columns - 1);
-    block = block / columns;
+    const Val groups = (columns + (variant.columns - 1)) / variant.columns;
+    const Val block = block_;
+    block_ = block / groups;
+    group_ = block - block_ * groups;
+    memory_.firstColumn = group_ * variant.columns;
+    memory_.columnCount = e.min(columns - memory_.firstColumn, e.i32(variant.columns));
   }
-  const Val threads = e.word(PackedWord::Threads).as(32);
-  const int logLanes = std::countr_zero<unsigned>(target.lanes());
-  const Val warp = target.uniform(e, target.thread(e) >> logLanes);
-  const Val warps = threads >> logLanes;
-  const auto useGlobalSlots = [&](Val run) {
-    memory.globalSlots =
-        memory.slotsAt(e.pointer(PackedWord::GlobalSlots), e.word(PackedWord::GlobalSlotCount), variant.slotWords, run);
-  };
 
-  const auto clearTile = [&] {
-    e.loop(target.thread(e), e.word(PackedWord::TileSlotCount).as(32), threads, [&](Val slot) {
-      for (const int word : llvm::seq(variant.slotWords)) e.store(pendingWord(e), memory.tileSlot(slot, word));
-    });
-  };
-  const auto runTile = [&](const Ticket& ticket) {
-    useGlobalSlots(ticket.run);
-    const auto firstChunk = [&](Val tile) {
-      return e.load(e.integer(32), e.pointer(kTileChunks), tile, Memory::ReadOnly);
-    };
-    emitChunks(memory, formulas, firstChunk(ticket.number) + warp, firstChunk(ticket.number + 1), warps);
-  };
-
-  if (variant.panels) {
-    const Val growth = e.load(e.integer(64), e.pointer(PanelWord::Growth));
-    const Val fallsBack = e.i64(std::bit_cast<std::int64_t>(Growth::limitOf(variant.panels->type))).below(growth);
-    // Tiles and panels each clear only their own slots, so each counts its own runs, in a bit.
-    const Ticket ticket =
-        Ticket::draw(e, e.word(KernelWord::Blocks), memory.column, e.select(fallsBack, e.i64(2), e.i64(1)));
-    const auto withTicketBelow = [&](auto count, Body body) { e.when(ticket.number < e.word(count).as(32), body); };
-    e.when(
-        e.unlikely(fallsBack),
-        [&] {
-          withTicketBelow(kTileCount, [&] {
-            clearTile();
-            target.blockBarrier(e);
-            runTile({ticket.number, ticket.run >> 1});
-          });
-        },
-        [&] { withTicketBelow(PanelWord::Count, [&] { emitPanel(memory, ticket); }); });
-  } else if (variant.syncFree) {
+  void run() {
+    if (variant_.panels) return emitStaged();
+    if (!variant_.syncFree) return emitLevel();
     clearTile();
-    runTile(Ticket::draw(e, e.word(KernelWord::Blocks), memory.column));
-  } else {
-    useGlobalSlots(e.i32(0));
+    const Ticket ticket = Ticket::draw(e, e.word(KernelWord::Blocks), group_);
+    take(memory_.firstColumn, ticket.run);
+    emitTile(ticket.number);
+  }
+
+ private:
+  void take(Val column, Val run) {
+    memory_.column = column;
+    memory_.globalSlots = memory_.slotsAt(e.pointer(PackedWord::GlobalSlots), e.word(PackedWord::GlobalSlotCount),
+                                          variant_.slotWords, run);
+  }
+
+  void clearTile() {
+    e.loop(e.target().thread(e), e.word(PackedWord::TileSlotCount).as(32), threads_, [&](Val slot) {
+      for (const int word : llvm::seq(variant_.slotWords)) e.store(pendingWord(e), memory_.tileSlot(slot, word));
+    });
+  }
+
+  void emitTile(Val tile) {
+    const auto firstChunk = [&](Val of) { return e.load(e.integer(32), e.pointer(kTileChunks), of, Memory::ReadOnly); };
+    emitChunks(memory_, formulas_, firstChunk(tile) + warp_, firstChunk(tile + 1), warps_);
+  }
+
+  void emitLevel() {
+    take(memory_.firstColumn, e.i32(0));
     const Val first = e.word(KernelWord::First).as(32);
     const Val count = e.word(KernelWord::End).as(32) - first;
     const Val blocks = e.word(KernelWord::Blocks).as(32);
     const Val share = (count + blocks - 1) / blocks;
-    const Val start = block * share;
-    emitChunks(memory, formulas, first + start + warp, first + e.min(count, start + share), warps);
+    const Val start = block_ * share;
+    emitChunks(memory_, formulas_, first + start + warp_, first + e.min(count, start + share), warps_);
   }
+
+  void emitStaged() {
+    // Tiles and panels each clear only their own slots, so each counts its own runs: in a bit for each column.
+    constexpr int kFirstBitOfTiles = 16;
+    const Val growth = e.load(e.integer(64), e.pointer(PanelWord::Growth));
+    const Val fallsBack = e.i64(std::bit_cast<std::int64_t>(Growth::limitOf(variant_.panels->type))).below(growth);
+    const Val bits = variant_.columns ? (e.i64(1) << memory_.columnCount.as(64)) - 1 : e.i64(1);
+    const Ticket ticket =
+        Ticket::draw(e, e.word(KernelWord::Blocks), group_, e.select(fallsBack, bits << kFirstBitOfTiles, bits));
+    const auto withTicketBelow = [&](auto count, Body body) { e.when(ticket.number < e.word(count).as(32), body); };
+    const auto substitute = [&] {
+      memory_.forEachColumn(ticket.run >> kFirstBitOfTiles, [&](Val column, Val run) {
+        e.target().blockBarrier(e);
+        clearTile();
+        e.target().blockBarrier(e);
+        take(column, run);
+        emitTile(ticket.number);
+      });
+    };
+    e.when(
+        e.unlikely(fallsBack), [&] { withTicketBelow(kTileCount, substitute); },
+        [&] { withTicketBelow(PanelWord::Count, [&] { emitPanel(memory_, ticket); }); });
+  }
+
+  Emitter& e;
+  PackedMemory memory_;
+  const analysis::Formulas& formulas_;
+  const PackedVariant& variant_;
+  int logLanes_ = std::countr_zero<unsigned>(e.target().lanes());
+  Val threads_ = e.word(PackedWord::Threads).as(32);
+  Val warp_ = e.target().uniform(e, e.target().thread(e) >> logLanes_);
+  Val warps_ = threads_ >> logLanes_;
+  /// Among the blocks of its group of columns.
+  Val block_ = e.target().block(e);
+  Val group_;
+};
+
+}  // namespace
+
+std::string generatePackedKernel(const frontend::Program& program, ir::PhaseOp phase,
+                                 const analysis::Formulas& formulas, const PackedVariant& variant) {
+  Emitter e(program.context(), targetInfo(variant.target), wordCount(program, phase), variant.maxThreads);
+  BlockEmitter(e, program.signature(), formulas, variant).run();
   return e.finish();
 }
 

@@ -33,6 +33,11 @@ GlobalSlots PackedMemory::slotsAt(Val base, Val count, int words, Val run) const
   return {e, column ? e.at(base, column.as(64) * count, 2 * words * sizeof(Word)) : base, count, words, run};
 }
 
+void PackedMemory::forEachColumn(Val runs, llvm::function_ref<void(Val, Val)> body) const {
+  if (!firstColumn) return body({}, runs);
+  e.loop(e.i32(0), columnCount, e.i32(1), [&](Val k) { body(firstColumn + k, runs >> k); });
+}
+
 Operands::Operands(const PackedMemory& memory, std::span<const dag::OperandSource> sources, mlir::TypeRange types,
                    int padding)
     : memory_(memory), e(memory.e), padding_(padding), firstIndex_(e.variable(e.integer(32))) {

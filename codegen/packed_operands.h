@@ -16,11 +16,15 @@ struct PackedMemory {
   [[nodiscard]] Val element(int array, Field field, Val index, Type type) const;
   /// This column's part of some slots.
   [[nodiscard]] GlobalSlots slotsAt(Val base, Val count, int words, Val run) const;
+  /// Calls `body(column, run)` for the block's columns in turn. Each counts its runs in a bit of `runs`.
+  void forEachColumn(Val runs, llvm::function_ref<void(Val, Val)> body) const;
 
   Emitter& e;
   const frontend::Signature& signature;
   const PackedVariant& variant;
-  /// Null unless the kernel takes many columns.
+  /// The block's columns, and the one at hand. They are null unless the kernel takes many.
+  Val firstColumn;
+  Val columnCount;
   Val column;
   GlobalSlots globalSlots;
 };

@@ -16,11 +16,7 @@ using dag::PanelChunk;
 class PanelEmitter {
  public:
   PanelEmitter(const PackedMemory& memory, const Ticket& ticket)
-      : e(memory.e),
-        memory_(memory),
-        variant_(*memory.variant.panels),
-        slots_(memory.slotsAt(e.pointer(PanelWord::Slots), e.word(PanelWord::SlotCount),
-                              dag::slotWordsOf(variant_.type), ticket.run)) {
+      : e(memory.e), memory_(memory), variant_(*memory.variant.panels), runs_(ticket.run) {
     const Val warp = e.target().uniform(e, thread_ >> std::countr_zero<unsigned>(lanes_));
     const auto chunk = loadParts(32, 4, PanelWord::Chunks, ticket.number * (variant_.threads / lanes_) + warp);
     firstOperand_ = chunk[0];
@@ -42,20 +38,17 @@ class PanelEmitter {
       slot.set(result[0]);
       output.set(result[1]);
     });
-    passGate();
-    inBatches(
-        field(PanelChunk::kOperands), dag::kOperandsInFlight * variant_.threads,
-        [&](Val first) { loadAddresses(first); }, [&](Val first) { fetchOperands(first); });
-    e.target().blockBarrier(e);
-
-    const std::array totals{e.variable(e.constant(type_, 0)), e.variable(e.constant(type_, 0))};
-    inBatches(
-        field(PanelChunk::kPairs), variant_.pairs, [&](Val first) { loadPairs(first); },
-        [&](Val first) { addPairs(totals, first); });
-    const Val total = reduceLanes(e, analysis::Combiner::Sum, plus(totals[0].get(), totals[1].get()),
-                                  e.i32(1) << field(PanelChunk::kLogWidth));
-    e.when(slot.get() != -1, [&] { slots_.publish(slot.get(), encodeSlot(e, total)); });
-    e.when(output.get() != -1, [&] { e.store(total, elementAt(output.get(), variant_.outputs, Field::Data)); });
+    const Val gate = takeGate();
+    memory_.forEachColumn(runs_, [&](Val column, Val run) {
+      memory_.column = column;
+      slots_ = memory_.slotsAt(e.pointer(PanelWord::Slots), e.word(PanelWord::SlotCount),
+                               dag::slotWordsOf(variant_.type), run);
+      if (column) e.when(column != memory_.firstColumn, [&] { rewind(); });
+      pass(column ? e.select(column == memory_.firstColumn, gate, e.i32(PanelAddress::kZero)) : gate);
+      const Val total = sum();
+      e.when(slot.get() != -1, [&] { slots_.publish(slot.get(), encodeSlot(e, total)); });
+      e.when(output.get() != -1, [&] { e.store(total, elementAt(output.get(), variant_.outputs, Field::Data)); });
+    });
   }
 
  private:
@@ -122,13 +115,39 @@ class PanelEmitter {
   Val poll(Val slot, int word) { return e.load(e.integer(64), slots_.address(slot, word), Memory::Relaxed); }
 
   /// The first thread's first address is the gate, and its place holds the zero.
-  void passGate() {
-    const Val gate = addresses_[0].get();
-    e.when(thread_ == 0, [&] {
-      e.when(isSlot(gate), [&] { waitWhile(e, Waiters::Lane, [&] { return isPending(poll(gate, 0)); }); });
-      addresses_[0].set(e.i32(PanelAddress::kZero));
-    });
+  Val takeGate() {
+    const Val first = addresses_[0].get();
+    addresses_[0].set(e.select(thread_ == 0, e.i32(PanelAddress::kZero), first));
+    return e.select(thread_ == 0, first, e.i32(PanelAddress::kZero));
+  }
+
+  /// Its barrier also keeps one column's operands apart from the last one's.
+  void pass(Val gate) {
+    e.when(isSlot(gate), [&] { waitWhile(e, Waiters::Lane, [&] { return isPending(poll(gate, 0)); }); });
     e.target().blockBarrier(e);
+  }
+
+  /// Brings back the first batches, where later ones have taken their registers.
+  void rewind() {
+    e.when(e.unlikely(field(PanelChunk::kOperands) > operandsInBatch()), [&] {
+      loadAddresses(e.i32(0));
+      takeGate();
+    });
+    e.when(e.unlikely(field(PanelChunk::kPairs) > variant_.pairs), [&] { loadPairs(e.i32(0)); });
+  }
+  [[nodiscard]] int operandsInBatch() const { return dag::kOperandsInFlight * variant_.threads; }
+
+  Val sum() {
+    inBatches(
+        field(PanelChunk::kOperands), operandsInBatch(), [&](Val first) { loadAddresses(first); },
+        [&](Val first) { fetchOperands(first); });
+    e.target().blockBarrier(e);
+    const std::array totals{e.variable(e.constant(type_, 0)), e.variable(e.constant(type_, 0))};
+    inBatches(
+        field(PanelChunk::kPairs), variant_.pairs, [&](Val first) { loadPairs(first); },
+        [&](Val first) { addPairs(totals, first); });
+    return reduceLanes(e, analysis::Combiner::Sum, plus(totals[0].get(), totals[1].get()),
+                       e.i32(1) << field(PanelChunk::kLogWidth));
   }
 
   Val elementAt(Val address, const std::vector<int>& arrays, Field field) {
@@ -192,8 +211,9 @@ class PanelEmitter {
   }
 
   Emitter& e;
-  const PackedMemory& memory_;
+  PackedMemory memory_;
   const PanelVariant& variant_;
+  Val runs_;
   GlobalSlots slots_;
   Type type_ = frontend::mlirType(e.b.getContext(), variant_.type);
   int lanes_ = e.target().lanes();

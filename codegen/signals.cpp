@@ -49,11 +49,11 @@ void waitWhile(Emitter& e, Waiters waiters, llvm::function_ref<Val()> poll) {
   });
 }
 
-Ticket Ticket::draw(Emitter& e, Val total, Val column, Val flip) {
+Ticket Ticket::draw(Emitter& e, Val total, Val group, Val flip) {
   const Val shared = e.target().sharedMemory(e);
   e.when(e.target().thread(e) == 0, [&] {
     const Val first = e.pointer(KernelWord::Tickets);
-    const Val counter = column ? e.at(first, column, kTicketStride) : first;
+    const Val counter = group ? e.at(first, group, kTicketStride) : first;
     const Val drawn = e.atomic(AtomicBinOp::add, counter, e.i64(1));
     e.store(drawn, shared);
     // Whoever draws the last ticket starts the next run's.

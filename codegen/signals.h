@@ -17,7 +17,7 @@ void waitWhile(Emitter& e, Waiters waiters, llvm::function_ref<Val()> poll);
 struct Ticket {
   /// Draws one for the block, of the `total` that every run draws, and waits for all its threads.
   /// With `flip`, the next run's number is this one's with those bits flipped, instead of one more.
-  static Ticket draw(Emitter& e, Val total, Val column = {}, Val flip = {});
+  static Ticket draw(Emitter& e, Val total, Val group = {}, Val flip = {});
 
   Val number;
   /// Counts the runs, so that signals of the last one need no reset pass.

@@ -267,9 +267,15 @@ TEST_P(Staged, TuningKeepsOneOfTheSchedulesThatItTimed) {
 TEST_P(Staged, ColumnsRunSideBySide) {
   const Matrix a = triangleOf(loadMatrix("gen:5pt-9"), Triangle::Lower);
   const std::size_t n = a.rows;
-  for (const Options& options : {staged(), onTarget({.form = Form::Packed})}) {
+  Matrix wild = a;
+  for (double& value : wild.values) value = std::abs(value) < 1.5 ? -100 : 1;
+  for (const Options& options : {staged(), onTarget({.form = Form::Packed}),
+                                 onTarget({.execution_mode = ExecutionMode::Wavefront, .form = Form::Packed})}) {
     const TriangularSolver solver(a, {}, options);
-    for (const std::size_t columns : {3, 37, 2}) {
+    for (const std::size_t columns : {3, 37, 2, 5, 10, 9}) {
+      // Stages fall back for some of these.
+      solver.update({}, columns % 5 == 0 ? wild.values : a.values);
+      if (const auto stages = solver.plan().stages()) EXPECT_EQ(stages->fell_back, columns % 5 == 0);
       const Vector b = randomVector(n * columns);
       const DeviceArray<double> onDeviceB(device(), b);
       DeviceArray<double> x(device(), n * columns);

@@ -19,7 +19,7 @@ class Executor {
   /// After a run that did not finish every task.
   virtual void recover(Stream /*stream*/) {}
 
-  /// Gets ready to take up to that many columns in one launch, and gives how many it can: a power of two.
+  /// Gets ready to take up to that many columns in one launch, and gives how many it can.
   virtual std::size_t reserveColumns(std::size_t /*columns*/, std::size_t /*budget*/, Stream /*stream*/) { return 1; }
   /// The `Size` words of the arrays hold their strides. False, with nothing done, if they cannot run in place.
   virtual bool launchColumns(std::size_t /*columns*/, Words& /*words*/, Stream /*stream*/) { return false; }

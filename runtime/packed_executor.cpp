@@ -15,6 +15,8 @@ using codegen::RefreshWord;
 /// Less work than this is not worth waking another CPU thread for.
 constexpr std::int64_t kChunksPerCpuThread = 1024;
 constexpr std::size_t kMostColumns = 32;
+/// A panel keeps its terms in registers for this many.
+constexpr std::size_t kColumnsOfPanel = 8;
 
 class PackedExecutor final : public Executor {
  public:
@@ -45,12 +47,13 @@ class PackedExecutor final : public Executor {
   std::size_t reserveColumns(std::size_t columns, std::size_t budget, Stream stream) override {
     Graph& graph = instances_.front();
     if (graph.nodes == 0 || graph.seedKernel || device_.lanes == 1) return 1;
-    const std::size_t affordable = budget / (graph.allSlotBytes() + codegen::kTicketStride);
-    const std::size_t width = std::bit_floor(std::min({columns, affordable, kMostColumns}));
-    if (width > std::max<std::size_t>(graph.many.columns, 1)) {
+    const std::size_t affordable = std::min(budget / (graph.allSlotBytes() + codegen::kTicketStride), kMostColumns);
+    if (std::min(columns, affordable) > std::max<std::size_t>(graph.many.columns, 1)) {
       codegen::PackedVariant variant = graph.variant;
-      variant.manyColumns = true;
-      graph.many = signalsFor(graph, variant, width, stream);
+      variant.columns = graph.staged ? static_cast<int>(std::min(kColumnsOfPanel, affordable)) : 1;
+      const std::size_t groups = std::min<std::size_t>(ceilDiv(columns, variant.columns), affordable / variant.columns);
+      if (groups * variant.columns > graph.many.columns)
+        graph.many = signalsFor(graph, variant, groups * variant.columns, stream);
     }
     return std::max<std::size_t>(graph.many.columns, 1);
   }
@@ -95,7 +98,7 @@ class PackedExecutor final : public Executor {
   struct Signals {
     std::shared_ptr<const Kernel> kernel;
     std::size_t columns = 0;
-    int threads = 0;
+    int columnsOfBlock = 1;
     Word tickets = 0;
     Word slots = 0;
   };
@@ -133,10 +136,10 @@ class PackedExecutor final : public Executor {
                      device_);
   }
 
-  void enqueue(const Kernel& kernel, std::int64_t blocks, std::int64_t columns, std::size_t sharedBytes, Words& words,
+  void enqueue(const Kernel& kernel, std::int64_t blocks, std::int64_t groups, std::size_t sharedBytes, Words& words,
                Stream stream) const {
     words[KernelWord::Blocks] = blocks;
-    kernel.launch({blocks * columns, static_cast<int>(words[PackedWord::Threads]), sharedBytes}, words.all(), stream);
+    kernel.launch({blocks * groups, schedule_.threads_per_block, sharedBytes}, words.all(), stream);
   }
 
   void computeSeeds(const Graph& graph, Words& words, Stream stream) const {
@@ -168,13 +171,13 @@ class PackedExecutor final : public Executor {
     words[PackedWord::GlobalSlots] = signals.slots;
     words[codegen::PanelWord::Slots] = signals.slots + signals.columns * graph.slotBytes;
     words[PackedWord::Columns] = columns;
-    words[PackedWord::Threads] = signals.threads;
+    const std::int64_t groups = ceilDiv(columns, signals.columnsOfBlock);
     if (schedule_.mode == ExecutionMode::SyncFree)
-      enqueue(*signals.kernel, graph.blocks, columns, graph.sharedBytes, words, stream);
+      enqueue(*signals.kernel, graph.blocks, groups, graph.sharedBytes, words, stream);
     for (std::size_t level = 1; level < graph.levelOffsets.size(); ++level) {
       words[KernelWord::First] = graph.levelOffsets[level - 1];
       words[KernelWord::End] = graph.levelOffsets[level];
-      enqueue(*signals.kernel, blocksForChunks(words), columns, 0, words, stream);
+      enqueue(*signals.kernel, blocksForChunks(words), groups, 0, words, stream);
     }
     words[KernelWord::SerialBase] += graph.nodes;
   }
@@ -183,7 +186,7 @@ class PackedExecutor final : public Executor {
     const Fill tickets{workspace_.allocate(columns * codegen::kTicketStride), columns * codegen::kTicketStride, 0};
     const Fill slots{workspace_.allocate(columns * graph.allSlotBytes()), columns * graph.allSlotBytes(), 0xff};
     for (const Fill& fill : {tickets, slots}) fill.enqueue(workspace_.backend(), stream);
-    return {load(compiler_.packedKernel(graph.phase, variant)), columns, schedule_.threads_per_block, tickets.address,
+    return {load(compiler_.packedKernel(graph.phase, variant)), columns, std::max(variant.columns, 1), tickets.address,
             slots.address};
   }
 

@@ -1,6 +1,6 @@
 // Runs of one plan on many columns at once.
 
-#include <bit>
+#include <utility>
 
 #include "runtime/plan_state.h"
 #include "runtime/planner.h"
@@ -37,7 +37,7 @@ bool PlanState::runColumns(Stream stream, std::size_t columns, std::span<const B
   inTurn(*turnstile_, stream, [&] {
     const std::size_t widest = panelWidth(columns, stream);
     for (std::size_t done = 0; widest > 1 && done < columns && (ran || done == 0);) {
-      const std::size_t width = std::min(widest, std::bit_floor(columns - done));
+      const std::size_t width = std::min(widest, columns - done);
       for (std::size_t k = 0; k < live.size(); ++k) {
         const std::size_t id = liveEntities_[k];
         words.of(id, Field::Data) =
