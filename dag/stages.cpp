@@ -48,7 +48,8 @@ class ColumnSet {
 struct Stage {
   std::uint32_t first;
   std::uint32_t end;
-  bool startsRegion;
+  /// It starts a region, or merging it into the one before has been found not to pay.
+  bool staysApart;
 };
 
 /// The size of a row after a merge, and before it.
@@ -72,6 +73,7 @@ struct Offer {
   double price = 0;
   double terms = 0;
   std::vector<bool> merges;
+  bool lacksRoom = false;
 };
 
 class Stager {
@@ -93,8 +95,7 @@ class Stager {
   }
 
   Stages run() && {
-    // A pass that finds nothing tries the other pairing before it gives up.
-    for (int idle = 0; idle < 2 && rows_.stages.passes < staging_.passes;) idle = pass(idle) ? 0 : idle + 1;
+    while (rows_.stages.passes < staging_.passes && pass()) continue;
     rows_.stages.count = stages_.size();
     return std::move(rows_).finish();
   }
@@ -108,38 +109,48 @@ class Stager {
     std::size_t end;
   };
 
-  bool pass(int skipped) {
-    pairUp(skipped);
+  /// False if there is nothing left to try.
+  bool pass() {
+    pairUp();
     markRead();
     growth_.assign(active_.size(), {});
     forEachMergedRow([](std::size_t) { return true; }, [&](const Pair& pair, std::size_t k) { measure(pair, k); });
     Offer best;
+    std::vector<bool> mayPay(pairs_.size());
     for (const Moves moves : {Moves{false, false}, {true, false}, {false, true}, {true, true}}) {
       if (moves.separate && !rows_.hasRoomForSeeds()) continue;
-      if (Offer offer = offerFor(moves); offer.price < best.price) best = std::move(offer);
+      Offer offer = offerFor(moves);
+      rows_.stages.ranOutOfRoom |= offer.lacksRoom;
+      for (std::size_t pair = 0; pair < pairs_.size(); ++pair) mayPay[pair] = mayPay[pair] || offer.merges[pair];
+      if (offer.price < best.price) best = std::move(offer);
     }
-    if (best.merges.empty()) return false;
+    if (!best.merges.empty()) accept(best);
+    for (std::size_t pair = 0; pair < pairs_.size(); ++pair) stages_[pairs_[pair].later].staysApart = !mayPay[pair];
+    std::erase_if(stages_, [](const Stage& stage) { return stage.end == 0; });
+    return !best.merges.empty() || std::ranges::count(mayPay, false) > 0;
+  }
+
+  void accept(const Offer& best) {
     ++rows_.stages.passes;
     terms_ += best.terms;
     if (best.moves.retire) std::erase_if(active_, [&](std::uint32_t node) { return !isRead(node); });
     if (best.moves.separate) rows_.separateSeeds(active_);
     if (best.moves.retire || best.moves.separate) {
-      pairUp(skipped);
+      pairUp();
       growth_.assign(active_.size(), {});
       forEachMergedRow([&](std::size_t pair) { return best.merges[pair]; },
                        [&](const Pair& pair, std::size_t k) { measure(pair, k); });
     }
     merge(best.merges);
-    return true;
   }
 
-  void pairUp(int skipped) {
+  void pairUp() {
     pairs_.clear();
     const auto rank = [&](std::uint32_t node) -> std::size_t {
       return std::ranges::lower_bound(active_, node) - active_.begin();
     };
-    for (std::size_t later = 1 + skipped; later < stages_.size(); ++later) {
-      if (stages_[later].startsRegion) continue;
+    for (std::size_t later = 1; later < stages_.size(); ++later) {
+      if (stages_[later].staysApart) continue;
       pairs_.push_back({later, stages_[later - 1].first, rank(stages_[later].first), rank(stages_[later].end)});
       ++later;
     }
@@ -235,6 +246,7 @@ class Stager {
       const double lengthened = std::max(0.0, longest - std::max<double>(longestBefore, kTermsPerHop / 2));
       const double price = terms + kProductPrice * products + (lengthened / kTermsPerHop - 1) * hop;
       bytes += terms * termBytes();
+      offer.lacksRoom |= price < 0 && bytes > room;
       offer.merges.push_back(price < 0 && longest < limits_.operands && bytes <= room);
       if (!offer.merges.back()) continue;
       offer.price += price;
@@ -279,7 +291,6 @@ class Stager {
 
     for (std::size_t pair = 0; pair < pairs_.size(); ++pair)
       if (merges[pair]) stages_[pairs_[pair].later - 1].end = std::exchange(stages_[pairs_[pair].later].end, 0);
-    std::erase_if(stages_, [](const Stage& stage) { return stage.end == 0; });
   }
 
   void fill(const Pair& pair, std::uint32_t number, std::uint32_t value) {

@@ -52,6 +52,8 @@ struct Stages {
   std::vector<bool> spreadsReads;
   int passes = 0;
   std::size_t count = 0;
+  /// Whether some merge would have paid, but for the limit on bytes.
+  bool ranOutOfRoom = false;
   /// The graph's, and then those for seeds that are computed.
   ElementSpace elements;
   Network network;

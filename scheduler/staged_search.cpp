@@ -1,8 +1,6 @@
 #include "scheduler/staged_search.h"
 
 #include <fmt/format.h>
-#include <tbb/parallel_for.h>
-
 #include "scheduler/occupancy.h"
 
 namespace lcd::scheduler {
@@ -22,6 +20,7 @@ constexpr int kPanelThreads = 256;
 /// Enough tiles must fit on a multiprocessor not to hold the panels back.
 constexpr int kBlocksPerMultiprocessor = 5;
 constexpr int kManyCuts = 16;
+constexpr int kThrift = 4;
 
 double predictMicros(const DeviceFacts& device, std::size_t hops, std::size_t terms, std::size_t nodes) {
   return kStart + kHop * static_cast<double>(hops) +
@@ -67,10 +66,21 @@ std::optional<Prediction> searchStaged(const Problem& problem, const Prediction&
     candidates.push_back({start});
     candidates.back().schedule.staging.cuts = cuts;
   }
-  tbb::parallel_for(std::size_t{0}, candidates.size(), [&](std::size_t k) {
-    if (const dag::Stages* stages = problem.staging.stages(candidates[k].schedule.staging))
-      candidates[k].micros =
+  const auto predict = [&](Prediction& candidate) {
+    const dag::Stages* stages = problem.staging.stages(candidate.schedule.staging);
+    if (stages)
+      candidate.micros =
           predictMicros(problem.device, stages->network.depth, stages->network.inputs.size(), stages->network.size());
+    return stages;
+  };
+  dag::forEachIndex(candidates.size(), 1, [&](std::size_t k) {
+    const dag::Stages* stages = predict(candidates[k]);
+    if (!stages || !stages->ranOutOfRoom) return;
+    // Shorter rows in the first passes leave room for more passes.
+    Prediction thrifty = candidates[k];
+    thrifty.schedule.staging.terms_per_hop /= kThrift;
+    predict(thrifty);
+    if (thrifty.micros < candidates[k].micros) candidates[k] = thrifty;
   });
   Prediction best = std::ranges::min(candidates, {}, &Prediction::micros);
   if (!isForced && !(best.micros < packed.micros)) return {};

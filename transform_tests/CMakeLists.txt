@@ -4,7 +4,8 @@ add_executable(transform_tests
   dependences_test.cpp
   graph_test.cpp
   plans_test.cpp
-  scheduler_test.cpp)
+  scheduler_test.cpp
+  staging_test.cpp)
 target_link_libraries(transform_tests PRIVATE lcd lcd_test_support)
 
 find_program(PTXAS ptxas PATHS /usr/local/cuda/bin ENV CUDA_HOME PATH_SUFFIXES bin)
