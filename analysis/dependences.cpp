@@ -15,14 +15,6 @@ bool commute(const Access& a, const Access& b) {
 
 bool mayConflict(const Access& a, const Access& b) { return a.array == b.array && (a.writes() || b.writes()); }
 
-/// Whether `value` is plain arithmetic on the task's number and on what all tasks share.
-bool isFormulaOfTask(Value value, ir::TasksOp tasks) {
-  if (value == tasks.getTask() || !ir::isDefinedIn(value, tasks)) return true;
-  Operation* op = value.getDefiningOp();
-  return op && !op->getNumRegions() && !isa<ir::LoadOp>(op) &&
-         llvm::all_of(op->getOperands(), [&](Value operand) { return isFormulaOfTask(operand, tasks); });
-}
-
 class TaskAnalyser {
  public:
   TaskAnalyser(ir::TasksOp tasks, const Structure& structure, Prover& prover, const Options& options)
@@ -92,7 +84,8 @@ class TaskAnalyser {
       if (!access.writes() && !access.precedesWrites) continue;
       const auto writesToo = [&](const Access& other) { return other.array == access.array && other.writes(); };
       if (!access.writes() || access.atomic || access.op->getParentOp() != tasks_ ||
-          llvm::count_if(result_.accesses, writesToo) > 1 || !isFormulaOfTask(access.op->getOperand(1), tasks_))
+          llvm::count_if(result_.accesses, writesToo) > 1 ||
+          !isFormulaOf(access.op->getOperand(1), tasks_, [&](Value v) { return v == tasks_.getTask(); }))
         return;
       const int stride = prover_.unitStride(access.op, tasks_);
       if (!stride) return;
@@ -208,6 +201,13 @@ bool TaskAnalysis::awaits(Operation* op) const {
   return access && access->inspected && access->op == op && ownedArray(op->getOperand(0));
 }
 
+bool isFormulaOf(Value value, Operation* scope, llvm::function_ref<bool(Value)> isVariable) {
+  if (!ir::isDefinedIn(value, scope) || isVariable(value)) return true;
+  Operation* op = value.getDefiningOp();
+  return op && !op->getNumRegions() && !ir::isAccess(op) && !isa<ir::AllocOp>(op) &&
+         llvm::all_of(op->getOperands(), [&](Value operand) { return isFormulaOf(operand, scope, isVariable); });
+}
+
 TaskAnalysis analyseTasks(ir::TasksOp tasks, const Structure& structure, Prover& prover, const Options& options) {
   return TaskAnalyser(tasks, structure, prover, options).run();
 }
@@ -216,12 +216,12 @@ Operation* obstacleToAliasing(mlir::func::FuncOp function, int read, int written
   for (ir::PhaseOp phase : frontend::phasesOf(function)) {
     SmallVector<Operation*> accesses;
     phase.walk([&](Operation* op) {
-      if (isa<ir::LoadOp, ir::StoreOp>(op) && ir::arrayId(op->getOperand(0)) == (isa<ir::LoadOp>(op) ? read : written))
+      if (ir::isAccess(op) && ir::arrayId(op->getOperand(0)) == (isa<ir::LoadOp>(op) ? read : written))
         accesses.push_back(op);
     });
     for (auto [i, load] : llvm::enumerate(accesses)) {
       for (auto [j, store] : llvm::enumerate(accesses))
-        if (isa<ir::LoadOp>(load) && isa<ir::StoreOp>(store) && prover.mayMeetInPhase(load, store, i < j)) return load;
+        if (isa<ir::LoadOp>(load) && ir::isWrite(store) && prover.mayMeetInPhase(load, store, i < j)) return load;
     }
   }
   return nullptr;

@@ -88,6 +88,9 @@ struct TaskAnalysis {
   }
 };
 
+/// Whether `value` is plain arithmetic on the variables, and on what is defined outside `scope`.
+bool isFormulaOf(Value value, Operation* scope, llvm::function_ref<bool(Value)> isVariable);
+
 /// Refuses a `thread_map` that cannot be safe.
 TaskAnalysis analyseTasks(ir::TasksOp tasks, const Structure& structure, Prover& prover, const Options& options);
 

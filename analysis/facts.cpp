@@ -13,7 +13,9 @@ using frontend::Entity;
 
 int positionOf(const std::optional<ArgumentRef>& argument, Entity::Kind kind, const frontend::Signature& signature) {
   if (!argument) return -1;
-  const auto parameters = std::span(signature.entities).first(signature.parameters);
+  std::vector<const Entity*> parameters;
+  for (const Entity& entity : std::span(signature.entities).first(signature.parameters))
+    if (!entity.isPart) parameters.push_back(&entity);
   const auto* name = std::get_if<std::string>(&*argument);
   const auto position =
       name ? std::ranges::find(parameters, *name, &Entity::name) - parameters.begin() : std::get<int>(*argument);
@@ -21,11 +23,11 @@ int positionOf(const std::optional<ArgumentRef>& argument, Entity::Kind kind, co
     throw InputError(name ? fmt::format("function_props names \"{}\", which is not in argument_names", *name)
                           : fmt::format("function_props names argument {}, but the function has {} (counting from 0)",
                                         position, parameters.size()));
-  const Entity& parameter = parameters[position];
-  if (parameter.role != Role::Pattern || parameter.kind != kind)
+  const Entity& parameter = *parameters[position];
+  if (parameter.role != Role::Pattern || parameter.kind != kind || parameter.rank)
     throw InputError(fmt::format("function_props needs {} to be {}", parameter.name,
                                  kind == Entity::Kind::Scalar ? "an Int" : "a pattern array (Indices or Indices64)"));
-  return static_cast<int>(position);
+  return static_cast<int>(&parameter - signature.entities.data());
 }
 
 }  // namespace

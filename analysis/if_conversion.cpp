@@ -49,6 +49,7 @@ std::optional<Obstacle> obstacleToPacking(mlir::func::FuncOp function, const Str
   std::optional<Obstacle> obstacle;
   function.walk<mlir::WalkOrder::PreOrder>([&](Operation* op) {
     if (obstacle || !op->getParentOfType<ir::TasksOp>()) return;
+    if (isa<ir::AtomicOp>(op)) obstacle = {ir::sourceLine(op->getLoc()), "this operation is atomic"};
     if (isa<scf::ForOp, scf::WhileOp>(op) && !structure.contains(ir::controlOf(op)))
       obstacle = {ir::sourceLine(op->getLoc()), "values decide when this loop ends"};
     if (isa<ir::LoadOp, ir::StoreOp, ir::RequireOp>(op) && !structure.contains(op->getOperand(1)))

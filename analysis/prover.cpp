@@ -143,10 +143,31 @@ class Prover::Query {
     }
     if (isa<arith::ExtSIOp>(op) && in(0).is_int()) return in(0);
     if (isa<arith::ExtUIOp>(op) && in(0).is_bool()) return z3::ite(in(0), z3_.int_val(1), z3_.int_val(0));
-    if (auto size = dyn_cast<ir::SizeOp>(op)) return sizeOf(ir::arrayId(size.getArray()));
+    if (auto size = dyn_cast<ir::SizeOp>(op)) {
+      const int array = ir::arrayId(size.getArray());
+      if (const auto word = size.getShapeWord()) return z3_.int_const(fmt::format("shape{}_{}", array, *word).c_str());
+      return sizeOf(array);
+    }
+    if (auto element = dyn_cast<ir::ElementOp>(op)) return translateElement(element, copy);
     if (auto load = dyn_cast<ir::LoadOp>(op); load && load.getUnchanging())
       return read(ir::arrayId(load.getArray()), in(1));
     return unknown(value);
+  }
+
+  /// Some function of the subscripts, from which each can be told again.
+  z3::expr translateElement(ir::ElementOp element, int copy) {
+    z3::expr_vector subscripts(z3_);
+    z3::sort_vector sorts(z3_);
+    for (const Value subscript : element.getSubscripts()) {
+      subscripts.push_back(term(subscript, copy));
+      sorts.push_back(z3_.int_sort());
+    }
+    z3::expr index = z3_.function("offset", sorts, z3_.int_sort())(subscripts);
+    for (const int k : llvm::seq<int>(subscripts.size())) {
+      const std::string name = fmt::format("subscript{}of{}", k, subscripts.size());
+      assume(z3_.function(name.c_str(), z3_.int_sort(), z3_.int_sort())(index) == subscripts[k]);
+    }
+    return index;
   }
 
   z3::expr translateComparison(arith::CmpIOp compare, const z3::expr& a, const z3::expr& b) {
@@ -309,6 +330,13 @@ bool Prover::mayMeetInPhase(Operation* first, Operation* second, bool sameIterat
   }
   query.assume(iterationsDiffer);
   return !query.isImpossible();
+}
+
+bool Prover::readsPrevious(ir::LoadOp load, ir::StoreOp store, ir::TasksOp tasks) {
+  Query query(*this, tasks);
+  query.assume(query.term(tasks.getTask(), 0) + 1 == query.term(tasks.getTask(), 1));
+  query.assume(query.term(store.getIndex(), 0) != query.term(load.getIndex(), 1));
+  return query.isImpossible();
 }
 
 int Prover::unitStride(Operation* access, ir::TasksOp tasks) {

@@ -20,6 +20,8 @@ class Prover {
   /// Whether two accesses of one phase can have the same index. With `sameIterationIsFine`, executions in the same
   /// iteration of all the loops that they share do not count.
   bool mayMeetInPhase(Operation* first, Operation* second, bool sameIterationIsFine);
+  /// Whether each task loads from the index at which the task before it stored.
+  bool readsPrevious(ir::LoadOp load, ir::StoreOp store, ir::TasksOp tasks);
   /// 1 or -1 if the access's index moves by that from each task to the next.
   int unitStride(Operation* access, ir::TasksOp tasks);
 

@@ -1,25 +1,6 @@
 #include "analysis/structure.h"
 
 namespace lcd::analysis {
-namespace {
-
-Operation* ownerOf(Value value) {
-  return value.getDefiningOp() ? value.getDefiningOp() : value.getParentBlock()->getParentOp();
-}
-
-/// What a scalar is computed from, the control that merges it included.
-SmallVector<Value> sourcesOf(Value value) {
-  Operation* owner = ownerOf(value);
-  if (auto phase = dyn_cast<ir::PhaseOp>(owner))
-    return {phase.getOperand(cast<mlir::BlockArgument>(value).getArgNumber())};
-  if (isa<ir::SizeOp, ir::AllocOp>(owner)) return {};
-  if (!owner->getNumRegions()) return owner->getOperands();
-  SmallVector<Value> sources = ir::incomingValues(value);
-  if (const Value control = ir::controlOf(owner)) sources.push_back(control);
-  return sources;
-}
-
-}  // namespace
 
 Structure::Structure(mlir::func::FuncOp function, const frontend::Signature& signature) {
   for (const mlir::BlockArgument parameter : function.getArguments())
@@ -48,7 +29,7 @@ bool Structure::underValueControl(Operation* op) const {
 }
 
 bool Structure::dependsOnValues(Value value) const {
-  return llvm::any_of(sourcesOf(value), [&](Value source) { return !contains(source); });
+  return llvm::any_of(ir::sourcesOf(value), [&](Value source) { return !contains(source); });
 }
 
 void Structure::spread(mlir::func::FuncOp function) {
@@ -62,6 +43,7 @@ void Structure::spread(mlir::func::FuncOp function) {
     function.walk<mlir::WalkOrder::PreOrder>([&](Operation* op) {
       visit(op->getResults());
       for (mlir::Region& region : op->getRegions()) visit(region.getArguments());
+      if (isa<ir::AtomicOp>(op)) values_.insert(op->getOperand(0));
       auto store = dyn_cast<ir::StoreOp>(op);
       if (store && !(contains(store.getIndex()) && contains(store.getValue()) && !underValueControl(op)))
         values_.insert(store.getArray());
@@ -80,7 +62,7 @@ void Structure::releaseUnneededScalars(ir::PhaseOp phase) {
     if (auto store = dyn_cast<ir::StoreOp>(op); store && contains(store.getArray())) need(store.getValue());
   });
   for (std::size_t next = 0; next < needed.size(); ++next)
-    for (const Value source : sourcesOf(needed[next])) need(source);
+    for (const Value source : ir::sourcesOf(needed[next])) need(source);
   for (const Value scalar : phase.getBody()->getArguments())
     if (!needed.contains(scalar)) values_.insert(scalar);
 }

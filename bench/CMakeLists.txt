@@ -8,6 +8,7 @@ add_library(lcd_bench_common STATIC
   op_factorizations.cpp
   op_gauss_seidel.cpp
   op_solves.cpp
+  op_spmv.cpp
   sources.cpp
   subject.cpp
   testbed.cpp
@@ -17,8 +18,8 @@ target_link_libraries(lcd_bench_common
   PUBLIC lcd fmt::fmt-header-only
   PRIVATE CLI11::CLI11 TBB::tbb SuiteSparse::cxsparse $<TARGET_NAME_IF_EXISTS:lcd-suitesparse> ${CMAKE_DL_LIBS})
 
-add_executable(lcd-bench bench_main.cpp report.cpp)
-target_link_libraries(lcd-bench PRIVATE lcd_bench_common nlohmann_json::nlohmann_json)
+add_executable(lcd-bench bench_main.cpp primitives.cpp report.cpp)
+target_link_libraries(lcd-bench PRIVATE lcd_bench_common CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 add_executable(lcd-sweep schedule_request.cpp sweep_main.cpp sweep_table.cpp)
 target_link_libraries(lcd-sweep PRIVATE lcd_bench_common)
@@ -29,8 +30,14 @@ target_compile_options(lcd-plot PRIVATE -O0)
 
 # A module that the programs load from liblcd's folder, and only when the target is CUDA.
 find_package(CUDAToolkit 12.4 QUIET)
-if(TARGET CUDA::cusparse AND TARGET CUDA::cudart_static)
-  add_library(lcd-bench-cuda MODULE cusparse_module.cpp)
+if(TARGET CUDA::cusparse AND TARGET CUDA::cudart_static AND CUDAToolkit_NVCC_EXECUTABLE)
+  set(LCD_BENCH_CUDA_ARCH sm_90 CACHE STRING "The GPU that the benchmark's CUB and CUDA baselines are compiled for")
+  # Not as a CMake language, which would put nvcc's flags before clang-tidy.
+  add_custom_command(OUTPUT cuda_primitives.o DEPENDS cuda_primitives.cu DEPFILE cuda_primitives.d
+    COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++20 -O3 -arch=${LCD_BENCH_CUDA_ARCH}
+      -diag-suppress 554 -Xcompiler -fPIC -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/include -MD -MF cuda_primitives.d
+      -c ${CMAKE_CURRENT_SOURCE_DIR}/cuda_primitives.cu -o cuda_primitives.o)
+  add_library(lcd-bench-cuda MODULE cusparse_module.cpp cuda_primitives.o)
   target_include_directories(lcd-bench-cuda PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(lcd-bench-cuda PRIVATE lcd fmt::fmt-header-only CUDA::cusparse CUDA::cudart_static)
   target_link_options(lcd-bench-cuda PRIVATE LINKER:--as-needed,-z,defs)

@@ -1,6 +1,7 @@
 // lcd-bench: times lcd beside its baselines. See docs/benchmark.md.
 
 #include "bench/command_line.h"
+#include "bench/primitives.h"
 #include "bench/report.h"
 
 namespace lcd::bench {
@@ -94,6 +95,7 @@ int run(const Workload& workload, const BenchArguments& arguments) { return Benc
 
 int main(int argc, char** argv) {
   using namespace lcd::bench;
+  if (argc > 1 && std::string_view(argv[1]) == "primitives") return primitivesMain(argc - 1, argv + 1);
   BenchArguments arguments;
   CommandLine commandLine("Times lcd beside cuSPARSE, where there is a GPU, and beside one CPU core.", false);
   commandLine.addOption("--json", "FILE", "Saves the rows as a list of objects, as they come",

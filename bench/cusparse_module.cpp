@@ -1,7 +1,7 @@
 // The baselines on CUDA. lcd and the runtime API share the primary context, and so their memory.
 
 #include "bench/cusparse_handles.h"
-#include "bench/vendor.h"
+#include "bench/primitives.h"
 #include "lcd/matrix_operations.h"
 
 namespace lcd::bench {
@@ -129,21 +129,33 @@ std::vector<Setting> sptrsvSettings(const Library& library, const Problem& probl
   return settings;
 }
 
-/// y -= A x.
+/// y -= A x, or else y = A x.
 Routine planSpmv(const Library& library, const SharedMatrix& matrix, cusparseSpMVAlg_t algorithm,
-                 DeviceArray<double>& target, Operands& operands) {
-  if (matrix->indices.size() == 0) return {.run = [] {}};
+                 DeviceArray<double>& source, DeviceArray<double>& target, bool subtracts, const Device& device) {
+  static constexpr double kZero = 0;
+  if (subtracts && matrix->indices.size() == 0) return {.run = [] {}};
   const Sparse a = describe(*matrix, Storage::Csr);
-  const Dense x = describe(operands.output);
+  const Dense x = describe(source);
   const Dense y = describe(target);
   const auto call = [=](auto function, auto last) {
-    return function(library, CUSPARSE_OPERATION_NON_TRANSPOSE, &kMinusOne, a, x, &kOne, y, CUDA_R_64F, algorithm, last);
+    return function(library, CUSPARSE_OPERATION_NON_TRANSPOSE, subtracts ? &kMinusOne : &kOne, a, x,
+                    subtracts ? &kOne : &kZero, y, CUDA_R_64F, algorithm, last);
   };
   std::size_t bytes = 0;
   check(call(cusparseSpMV_bufferSize, &bytes));
-  const auto buffer = workspace(operands.device, bytes);
+  const auto buffer = workspace(device, bytes);
   if (algorithm != CUSPARSE_SPMV_ALG_DEFAULT) check(call(cusparseSpMV_preprocess, buffer.get()));
   return {.run = [call, matrix, buffer] { check(call(cusparseSpMV, buffer.get())); }, .bytes = bytes};
+}
+
+std::vector<Setting> spmvSettings(const Library& library, const Problem& problem, Operands& operands) {
+  const auto matrix = std::make_shared<DeviceMatrix>(operands.device, problem.matrix);
+  const auto plan = [=, &operands](cusparseSpMVAlg_t algorithm) {
+    return planSpmv(library, matrix, algorithm, operands.input, operands.output, false, operands.device);
+  };
+  return {{"SpMV", std::bind_front(plan, CUSPARSE_SPMV_ALG_DEFAULT)},
+          {"SpMV (ALG1, preprocessed)", std::bind_front(plan, CUSPARSE_SPMV_CSR_ALG1)},
+          {"SpMV (ALG2, preprocessed)", std::bind_front(plan, CUSPARSE_SPMV_CSR_ALG2)}};
 }
 
 /// x = (L + D)^-1 (b - U x), and for a symmetric sweep then the same with L and U swapped.
@@ -165,7 +177,7 @@ std::vector<Setting> gaussSeidelSettings(const Library& library, const Problem& 
     std::vector<Routine> steps;
     for (const Half& half : halves) {
       const auto rest = std::make_shared<DeviceArray<double>>(device, operands.input.size());
-      Routine product = planSpmv(library, half.multiplied, algorithm, *rest, operands);
+      Routine product = planSpmv(library, half.multiplied, algorithm, operands.output, *rest, true, device);
       product.prepare = [=, &operands] {
         device.copy(rest->data(), operands.input.data(), rest->size() * sizeof(double));
       };
@@ -227,6 +239,11 @@ class Cusparse final : public Vendor {
       case VendorRoutine::SolveMany: return sptrsmSettings(library_, problem, operands);
       case VendorRoutine::Sweep: return gaussSeidelSettings(library_, problem, operands);
       case VendorRoutine::ApplyIlu0: return applySettings(library_, problem, operands);
+      case VendorRoutine::Spmv: return spmvSettings(library_, problem, operands);
+      case VendorRoutine::Triad:
+      case VendorRoutine::Stencil:
+      case VendorRoutine::Sum:
+      case VendorRoutine::Scan: return cudaPrimitiveSettings(routine, operands);
       case VendorRoutine::Ilu0:
         return factorizationSettings<csrilu02Info_t, cusparseCreateCsrilu02Info, cusparseDestroyCsrilu02Info,
                                      cusparseDcsrilu02_bufferSize, cusparseDcsrilu02_analysis, cusparseDcsrilu02>(

@@ -42,8 +42,8 @@ SharedProblem problemOf(const Op& op, Subject& subject) {
 
 std::vector<Op> allOps() {
   std::vector<Op> all = solveOps();
-  for (const auto& more :
-       {std::vector{gaussSeidelOp(Sweep::Forward), gaussSeidelOp(Sweep::Symmetric)}, factorizationOps(), demoOps()})
+  for (const auto& more : {std::vector{gaussSeidelOp(Sweep::Forward), gaussSeidelOp(Sweep::Symmetric), spmvOp()},
+                           factorizationOps(), demoOps()})
     all.insert(all.end(), more.begin(), more.end());
   return all;
 }

@@ -47,6 +47,7 @@ SharedProblem problemOf(const Op& op, Subject& subject);
 
 Op sptrsvOp(Storage storage, Triangle triangle);
 Op gaussSeidelOp(Sweep sweep);
+Op spmvOp();
 std::vector<Op> solveOps();
 std::vector<Op> factorizationOps();
 std::vector<Op> demoOps();

@@ -4,7 +4,19 @@
 
 namespace lcd::bench {
 
-enum class VendorRoutine : std::uint8_t { Solve, SolveMany, Sweep, Ilu0, Ic0, ApplyIlu0 };
+enum class VendorRoutine : std::uint8_t {
+  Solve,
+  SolveMany,
+  Sweep,
+  Ilu0,
+  Ic0,
+  ApplyIlu0,
+  Spmv,
+  Triad,
+  Stencil,
+  Sum,
+  Scan
+};
 
 /// A GPU maker's timer and sparse library. It lives in a module, so that the programs start without its libraries.
 class Vendor {

@@ -1,15 +1,19 @@
 lcd_mlir_component(codegen
   amd_target.cpp
+  atomics.cpp
   body_emitter.cpp
   compiler.cpp
   cpu_target.cpp
   dataflow_inspector.cpp
   direct_kernel.cpp
   emitter.cpp
+  folds.cpp
   gather_kernel.cpp
   launcher.cpp
   linker.cpp
   machine_code.cpp
+  nest_iterations.cpp
+  nest_kernel.cpp
   nvidia_target.cpp
   packed_kernel.cpp
   packed_operands.cpp

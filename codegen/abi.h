@@ -4,6 +4,7 @@
 // own enum below, then three for each entity of the signature, then two for each scalar of the phase.
 
 #include <cstdint>
+#include <optional>
 
 #include "frontend/signature.h"
 
@@ -21,11 +22,17 @@ enum class Field : std::uint8_t {
   Size,
   /// Direct kernel: the stride between workers' copies, or an owned array's slots. Packed kernel: where to read the
   /// contents from before the run. Task inspector: the tracker's number for it. Otherwise: its first `dag::Ref`.
-  Extra
+  Extra,
+  /// The first of a tensor's further words.
+  Shape
 };
 
 constexpr int wordOf(const frontend::Entity& entity, Field field) {
   return kNamedWords + 3 * entity.slot + static_cast<int>(field);
+}
+/// An array's size, or a word of its shape.
+constexpr int wordOf(const frontend::Entity& entity, std::optional<std::uint32_t> shapeWord) {
+  return shapeWord ? wordOf(entity, Field::Shape) + static_cast<int>(*shapeWord) : wordOf(entity, Field::Size);
 }
 constexpr int wordOfScalar(const frontend::Signature& signature, std::size_t scalar) {
   return kNamedWords + 3 * signature.slots + kWordsPerScalar * static_cast<int>(scalar);
@@ -145,6 +152,9 @@ struct Growth {
     return type == ScalarType::Float || type == ScalarType::ComplexFloat ? 1024 : 4096;
   }
 };
+
+/// `Reciprocals` is the first of a word for each nested loop but one.
+enum class NestWord : std::uint8_t { TileSize = 6, Partials, Reciprocals };
 
 /// Failures race to be the least in every word. Each word holds the failure's place in serial order above one piece
 /// of its index and site, so that all words end up describing the same failure without a lock.

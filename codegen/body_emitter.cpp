@@ -23,13 +23,30 @@ Val BodyEmitter::baseOf(Value array) {
   return ir::isLocal(array) ? valueOf(array) : e.toPointer(field(array, Field::Data));
 }
 
+Val BodyEmitter::sizeOf(Value array) {
+  return ir::isLocal(array) ? valueOf(array.getDefiningOp<ir::AllocOp>().getSize()) : field(array, Field::Size);
+}
+
+Val BodyEmitter::wordFor(ir::SizeOp size) { return e.word(wordOf(entityOf(size.getArray()), size.getShapeWord())); }
+
+void BodyEmitter::emitElement(ir::ElementOp element) {
+  Val index = valueOf(element.getOffset());
+  for (const int dimension : llvm::reverse(llvm::seq<int>(element.getSubscripts().size()))) {
+    const Val subscript = valueOf(element.getSubscripts()[dimension]);
+    const Val culprit = (subscript & ((1LL << frontend::kSubscriptBits) - 1)) |
+                        (INT64_MIN | std::int64_t{dimension} << frontend::kSubscriptBits);
+    const Val isWithin = (subscript - valueOf(element.getFirst())).below(valueOf(element.getExtents()[dimension]));
+    index = e.select(isWithin, index, culprit);
+  }
+  bind(element, index);
+}
+
 void BodyEmitter::reportOutOfRange(int site, Val index) { e.callHost(HostCall::OutOfRange, e.i64(site), index); }
 
 BodyEmitter::Checked BodyEmitter::checkIndex(Operation* access) {
   const Value array = access->getOperand(0);
   const Val index = valueOf(access->getOperand(1));
-  const Val inRange = index.below(ir::isLocal(array) ? valueOf(array.getDefiningOp<ir::AllocOp>().getSize())
-                                                     : field(array, Field::Size));
+  const Val inRange = index.below(sizeOf(array));
   const Variable safe = e.variable(index);
   e.when(e.unlikely(~inRange), [&] {
     reportOutOfRange(program_.siteOf(access), index);
@@ -62,7 +79,8 @@ void BodyEmitter::emitOp(Operation* op) {
         const std::size_t elements = std::max<std::int64_t>(*mlir::getConstantIntValue(alloc.getSize()), 1);
         bind(alloc, e.allocate(elements * std::max<std::size_t>(bytesOf(ir::elementOf(alloc)), 4)));
       })
-      .Case([&](ir::SizeOp size) { bind(size, field(size.getArray(), Field::Size)); })
+      .Case([&](ir::SizeOp size) { bind(size, wordFor(size)); })
+      .Case([&](ir::ElementOp element) { emitElement(element); })
       .Case([&](ir::LoadOp load) {
         const Val index = checkIndex(load).index;
         const Memory memory = load.getUnchanging() ? Memory::ReadOnly : Memory::Plain;

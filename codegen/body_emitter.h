@@ -35,6 +35,8 @@ class BodyEmitter {
 
   Val valueOf(Value value);
   void bind(Value value, Val emitted) { values_[value] = emitted; }
+  Val sizeOf(Value array);
+  Val wordFor(ir::SizeOp size);
   Checked checkIndex(Operation* access);
   void storeChecked(Val value, Value array, const Checked& at);
   void stopIf(Val answer) { faulted_.set(faulted_.get() | (answer != 0)); }
@@ -52,6 +54,7 @@ class BodyEmitter {
   SmallVector<Variable> variablesFor(mlir::ValueRange merged);
   void assign(llvm::ArrayRef<Variable> variables, mlir::ValueRange sources, mlir::ValueRange merged);
   void bindAll(mlir::ValueRange merged, llvm::ArrayRef<Variable> variables);
+  void emitElement(ir::ElementOp element);
   void emitIf(scf::IfOp branch);
   void emitWhile(scf::WhileOp loop);
 

@@ -79,6 +79,7 @@ struct Compiler::State {
   State(const Trace& trace, const Options& options)
       : owner(trace.program),
         facts(trace.facts),
+        proofEffort(options.proof_effort),
         structure(program.function(), program.signature()),
         prover(program.function(), facts, options.proof_effort) {}
 
@@ -92,6 +93,7 @@ struct Compiler::State {
   std::shared_ptr<const frontend::Program> owner;
   const frontend::Program& program = *owner;
   std::vector<analysis::Fact> facts;
+  unsigned proofEffort;
   analysis::Structure structure;
   analysis::Prover prover;
   std::vector<std::vector<analysis::TaskAnalysis>> loops;
@@ -104,6 +106,8 @@ struct Compiler::State {
 
   std::mutex mutex;
   std::map<std::pair<int, int>, std::string> aliasObstacles;
+  std::optional<analysis::Nests> nests;
+  std::map<std::tuple<std::size_t, std::size_t, NestVariant>, std::string> nestKernels;
   std::map<int, std::string> launcher;
   std::map<std::pair<std::size_t, std::size_t>, std::string> taskInspectors;
   std::map<std::size_t, std::string> dataflowInspectors;
@@ -123,6 +127,7 @@ Compiler::Compiler(const Trace& trace, const Options& options) : state_(std::mak
     info_.isStructure[parameter.getArgNumber()] = state_->structure.contains(parameter);
   function.walk([&](Operation* op) {
     if (auto alloc = dyn_cast<ir::AllocOp>(op)) info_.isStructure[alloc.getId()] = state_->structure.contains(alloc);
+    if (isa<ir::AtomicOp>(op) && info_.firstAtomic.empty()) info_.firstAtomic = ir::sourceLine(op->getLoc());
     info_.launcherReadsPattern |= isa<ir::LoadOp>(op) && !op->getParentOfType<ir::PhaseOp>();
   });
   analyseLoops(options);
@@ -197,6 +202,44 @@ const std::string& Compiler::obstacleToAliasing(int read, int written) const {
     state_->prover.rest();
     return load ? ir::sourceLine(load->getLoc()) : "";
   });
+}
+
+std::string Compiler::obstacleToParallelForm() const {
+  State& s = *state_;
+  const std::scoped_lock lock(s.mutex);
+  if (!s.nests) s.nests.emplace(s.program, s.loops, s.facts, s.proofEffort);
+  const auto& obstacle = s.nests->obstacle();
+  return obstacle ? obstacle->line + ": " + obstacle->why : "";
+}
+
+std::string Compiler::measureNests(std::size_t phase, std::span<const Word> taskCounts, std::span<const Word> words,
+                                   std::vector<dag::NestShape>& shapes) const {
+  const auto known = [&](Value value) -> std::optional<std::int64_t> {
+    const auto entityOf = [&](Value array) { return info_.signature.entities[ir::arrayId(array)]; };
+    if (isa<ir::ArrayType>(value.getType())) return words[wordOf(entityOf(value), Field::Size)];
+    if (auto size = value.getDefiningOp<ir::SizeOp>())
+      return words[wordOf(entityOf(size.getArray()), size.getShapeWord())];
+    const auto scalar = dyn_cast<mlir::BlockArgument>(value);
+    if (!scalar || !isa<ir::PhaseOp>(scalar.getOwner()->getParentOp()) || !value.getType().isInteger(64) ||
+        !info_.phases[phase].scalarShapesGraph[scalar.getArgNumber()])
+      return std::nullopt;
+    return words[wordOfScalar(info_.signature, scalar.getArgNumber())];
+  };
+  const std::scoped_lock lock(state_->mutex);
+  for (auto [loop, count] : llvm::enumerate(taskCounts)) {
+    const analysis::Nest& nest = state_->nests->at(phase, loop);
+    auto shape = analysis::measure(nest, static_cast<std::int64_t>(count), known);
+    if (!shape)
+      return ir::sourceLine(nest.tasks->getLoc()) +
+             ": this loop accumulates into an element that is out of range, or has 2^38 iterations or more";
+    shapes.push_back(std::move(*shape));
+  }
+  return {};
+}
+
+const std::string& Compiler::nestKernel(std::size_t phase, std::size_t loop, const NestVariant& variant) const {
+  return state_->once(state_->nestKernels, {phase, loop, variant},
+                      [&] { return generateNestKernel(state_->program, state_->nests->at(phase, loop), variant); });
 }
 
 const std::string& Compiler::launcher() const {

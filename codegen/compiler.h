@@ -8,6 +8,7 @@
 #include "analysis/facts.h"
 #include "codegen/abi.h"
 #include "codegen/kernel_variants.h"
+#include "dag/nest_shape.h"
 #include "dag/stages.h"
 #include "lcd/options.h"
 
@@ -55,6 +56,8 @@ struct ProgramInfo {
   bool launcherReadsPattern = false;
   /// Empty if there is a packed form; else the line that rules it out, and why.
   std::string obstacleToPacking;
+  /// The line of an explicit atomic operation, if there is one.
+  std::string firstAtomic;
 };
 
 /// A traced function, before its analysis.
@@ -79,6 +82,13 @@ class Compiler {
   [[nodiscard]] const std::string& dependences() const { return dependences_; }
   /// Empty if the two arrays may be the same memory; else the line of a read that could see a write.
   [[nodiscard]] const std::string& obstacleToAliasing(int read, int written) const;
+
+  /// Empty if there is a parallel form; else the line that rules it out, and why. The next two need one.
+  [[nodiscard]] std::string obstacleToParallelForm() const;
+  /// Appends a shape for each loop of a phase, or gives an obstacle. `words` has the sizes and the phase's scalars.
+  [[nodiscard]] std::string measureNests(std::size_t phase, std::span<const Word> taskCounts,
+                                         std::span<const Word> words, std::vector<dag::NestShape>& shapes) const;
+  [[nodiscard]] const std::string& nestKernel(std::size_t phase, std::size_t loop, const NestVariant& variant) const;
 
   [[nodiscard]] const std::string& launcher() const;
   [[nodiscard]] const std::string& taskInspector(std::size_t phase, std::size_t loop) const;

@@ -1,5 +1,6 @@
 // The direct form: each task runs the loop's body as written.
 
+#include "codegen/atomics.h"
 #include "codegen/generators.h"
 #include "codegen/task_emitter.h"
 #include "dag/packed_layout.h"
@@ -123,28 +124,15 @@ class DirectKernelEmitter final : public TaskEmitter {
     }
   }
 
-  void emitAtomic(Combiner combiner, Val address, Val term) {
-    if (isa<mlir::ComplexType>(term.getType())) {
-      const Val re = e.make<mlir::complex::ReOp>(term);
-      emitAtomic(combiner, address, re);
-      return emitAtomic(combiner, e.at(address, e.i64(1), re.getType()), e.make<mlir::complex::ImOp>(term));
-    }
-    const bool isInteger = term.getType().isInteger();
-    e.atomic(combiner == Combiner::Sum   ? isInteger ? AtomicBinOp::add : AtomicBinOp::fadd
-             : combiner == Combiner::Min ? isInteger ? AtomicBinOp::min : AtomicBinOp::fmin
-             : isInteger                 ? AtomicBinOp::max
-                                         : AtomicBinOp::fmax,
-             address, term);
-  }
-
   void emitStore(ir::StoreOp store, const analysis::Update* atomic) {
     const Val value = valueOf(store.getValue());
     const Checked at = checkIndex(store);
     const auto write = [&] {
       if (ownedArray(store.getArray())) slotsOf(store.getArray()).publish(task_, encodeSlot(e, value));
       if (!atomic) return storeChecked(value, store.getArray(), at);
-      e.when(at.inRange,
-             [&] { emitAtomic(atomic->combiner, e.at(baseOf(store.getArray()), at.index, value.getType()), value); });
+      e.when(at.inRange, [&] {
+        combineAtomically(e, atomic->combiner, e.at(baseOf(store.getArray()), at.index, value.getType()), value);
+      });
     };
     if (!hasLanes() || analysis_.laneLoopAround(store)) return write();
     barrier();

@@ -4,6 +4,7 @@
 
 #include "analysis/dependences.h"
 #include "analysis/formulas.h"
+#include "analysis/nests.h"
 #include "codegen/kernel_variants.h"
 #include "codegen/target.h"
 
@@ -26,6 +27,9 @@ std::string generateDirectKernel(const frontend::Program& program, const analysi
 /// The direct form for a loop that has `analysis::LateValues`, with each value as its own flag.
 std::string generateGatherKernel(const frontend::Program& program, const analysis::TaskAnalysis& analysis,
                                  const DirectVariant& variant);
+
+std::string generateNestKernel(const frontend::Program& program, const analysis::Nest& nest,
+                               const NestVariant& variant);
 
 std::string generatePackedKernel(const frontend::Program& program, ir::PhaseOp phase,
                                  const analysis::Formulas& formulas, const PackedVariant& variant);

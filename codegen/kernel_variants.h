@@ -35,6 +35,32 @@ struct DirectVariant {
 /// A direct block's shared memory: its ticket, then a value for each warp.
 constexpr int kDirectSharedBytes = 16 + 32 * 16;
 
+struct NestVariant {
+  KernelTarget target;
+  int threads;
+  int residentBlocks;
+  int lanesPerTask;
+  int unroll;
+  int innerUnroll;
+  bool defersTasks;
+  /// These are as in `dag::NestShape`.
+  bool narrow;
+  bool runsPrevious;
+  bool runsNext;
+  std::vector<int> order;
+  std::vector<bool> inRange;
+  auto operator<=>(const NestVariant&) const = default;
+};
+
+/// The shared memory of a block of the parallel form: its ticket, a flag for each thread and warp, and then a tuple
+/// for each warp and one more.
+constexpr int kNestFlagsOffset = 16;
+constexpr int kNestListsOffset = kNestFlagsOffset + 1024 + 32;
+constexpr int kFieldBytes = 16;
+constexpr std::size_t nestSharedBytes(std::size_t warps, std::size_t fields) {
+  return kNestListsOffset + (warps + 1) * fields * kFieldBytes;
+}
+
 struct PanelVariant {
   ScalarType type{};
   int threads = 0;

@@ -9,6 +9,11 @@ namespace LLVM = mlir::LLVM;
 
 constexpr int kAllLanes = -1;
 
+void setLaunchBounds(Emitter& e, LLVM::LLVMFuncOp entry, int threads, int blocks) {
+  entry.setPassthroughAttr(e.b.getArrayAttr({e.b.getStrArrayAttr({"nvvm.maxntid", std::to_string(threads)}),
+                                             e.b.getStrArrayAttr({"nvvm.minctasm", std::to_string(blocks)})}));
+}
+
 class NvidiaTarget final : public GpuTarget {
  public:
   NvidiaTarget() {
@@ -29,9 +34,11 @@ class NvidiaTarget final : public GpuTarget {
 
   LLVM::LLVMFuncOp declareEntry(Emitter& e, int words, int maxThreads) const override {
     LLVM::LLVMFuncOp entry = declareKernel(e, words, LLVM::CConv::PTX_Kernel);
-    entry.setPassthroughAttr(e.b.getArrayAttr({e.b.getStrArrayAttr({"nvvm.maxntid", std::to_string(maxThreads)}),
-                                               e.b.getStrArrayAttr({"nvvm.minctasm", "1"})}));
+    setLaunchBounds(e, entry, maxThreads, 1);
     return entry;
+  }
+  void keepResident(Emitter& e, int threads, int blocks) const override {
+    setLaunchBounds(e, e.function(), threads, blocks);
   }
   Val thread(Emitter& e) const override { return e.intrinsic("llvm.nvvm.read.ptx.sreg.tid.x", e.integer(32)); }
   Val block(Emitter& e) const override { return e.intrinsic("llvm.nvvm.read.ptx.sreg.ctaid.x", e.integer(32)); }

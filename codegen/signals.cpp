@@ -13,6 +13,8 @@ constexpr int kPollsPerCheck = 1 << 12;
 // About half a minute of pauses.
 constexpr int kMaxPolls = 1 << 28;
 
+}  // namespace
+
 Val exchange(Emitter& e, Val value, Val mask) {
   SmallVector<Val> words = e.toWords(value);
   for (Val& word : words) {
@@ -21,8 +23,6 @@ Val exchange(Emitter& e, Val value, Val mask) {
   }
   return e.fromWords(value.getType(), words);
 }
-
-}  // namespace
 
 void waitWhile(Emitter& e, Waiters waiters, llvm::function_ref<Val()> poll) {
   const auto agree = [&](Val condition) {

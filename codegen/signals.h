@@ -50,6 +50,9 @@ class GlobalSlots {
 /// Offers a failure to the status words. `serial` is the task's number in this launch, and `step` a place within it.
 void reportFailure(Emitter& e, Val serial, Val step, Val site, Val index);
 
+/// The value of the lane whose number differs by `mask`.
+Val exchange(Emitter& e, Val value, Val mask);
+
 /// Combines `value` over groups of `width` neighbouring lanes; every lane gets its group's result.
 Val reduceLanes(Emitter& e, analysis::Combiner combiner, Val value, Val width);
 

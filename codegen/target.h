@@ -20,6 +20,8 @@ class TargetInfo {
   [[nodiscard]] virtual std::unique_ptr<llvm::TargetMachine> createMachine(const std::string& arch) const = 0;
 
   virtual mlir::LLVM::LLVMFuncOp declareEntry(Emitter& e, int words, int maxThreads) const = 0;
+  /// A hint to spare registers, so that this many blocks fit on a multiprocessor.
+  virtual void keepResident(Emitter& /*e*/, int /*threads*/, int /*blocks*/) const {}
   virtual Val word(Emitter& e, int position) const = 0;
   virtual Val sharedMemory(Emitter& e) const = 0;
   /// 32-bit numbers: of the thread in its block, and of the block in the launch.

@@ -44,7 +44,7 @@ Val TaskEmitter::indexOfFirstTask(Value index) {
   ir::TasksOp tasks = analysis_.tasks;
   if (index == tasks.getTask()) return e.i64(0);
   if (!ir::isDefinedIn(index, tasks)) return valueOf(index);
-  if (auto size = index.getDefiningOp<ir::SizeOp>()) return field(size.getArray(), Field::Size);
+  if (auto size = index.getDefiningOp<ir::SizeOp>()) return wordFor(size);
   return e.copy(index.getDefiningOp(), [&](Value operand) { return indexOfFirstTask(operand); });
 }
 

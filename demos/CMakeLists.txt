@@ -12,3 +12,10 @@ foreach(demo sptrsv gauss_seidel spilu0 longest_path flow_accumulation kaczmarz 
   add_test(NAME Demo.${demo}.simulated COMMAND ${demo} --max-n 48 --target sim64)
 endforeach()
 add_test(NAME Demo.spilu0.tuned COMMAND spilu0 --execution-mode wavefront --threads-per-block 64 --thread-unroll 4)
+
+# These need no matrix.
+foreach(demo pi scans heat)
+  add_executable(${demo} ${demo}.cpp)
+  target_link_libraries(${demo} PRIVATE lcd fmt::fmt)
+  add_test(NAME Demo.${demo} COMMAND ${demo})
+endforeach()

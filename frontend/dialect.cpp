@@ -77,6 +77,23 @@ Value controlOf(Operation* op) {
       .Default(Value());
 }
 
+SmallVector<Value> sourcesOf(Value value) {
+  Operation* owner = value.getDefiningOp() ? value.getDefiningOp() : value.getParentBlock()->getParentOp();
+  if (isa<PhaseOp>(owner)) return {owner->getOperand(cast<mlir::BlockArgument>(value).getArgNumber())};
+  if (isa<SizeOp, AllocOp>(owner)) return {};
+  if (!owner->getNumRegions()) return owner->getOperands();
+  SmallVector<Value> sources = incomingValues(value);
+  if (const Value control = controlOf(owner)) sources.push_back(control);
+  return sources;
+}
+
+bool contains(Operation* op, llvm::function_ref<bool(Operation*)> matches) {
+  const auto visit = [&](Operation* inner) {
+    return matches(inner) ? mlir::WalkResult::interrupt() : mlir::WalkResult::advance();
+  };
+  return op->walk(visit).wasInterrupted();
+}
+
 std::string nameOf(Operation* loop) {
   const auto named = dyn_cast<mlir::NameLoc>(loop->getLoc());
   return named && !isa<scf::IfOp>(loop) && loop->getNumRegions() ? named.getName().str() : "";

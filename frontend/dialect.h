@@ -45,6 +45,9 @@ Type elementOf(Value array);
 /// An array that is created inside a task, and so belongs to it.
 bool isLocal(Value array);
 bool isConstant(Value value);
+/// An operation whose first operands are an array and an index into it.
+inline bool isAccess(Operation* op) { return isa<LoadOp, StoreOp, AtomicOp>(op); }
+inline bool isWrite(Operation* op) { return isa<StoreOp, AtomicOp>(op); }
 /// Whether `value` is defined inside `op`, as a block argument or by a nested operation.
 bool isDefinedIn(Value value, Operation* op);
 
@@ -52,6 +55,11 @@ bool isDefinedIn(Value value, Operation* op);
 SmallVector<Value> incomingValues(Value merged);
 /// The bound or condition that decides how often the regions of a loop or branch run.
 Value controlOf(Operation* op);
+
+/// What a scalar is computed from, the control that merges it included.
+SmallVector<Value> sourcesOf(Value value);
+/// Whether `op`, or an operation inside it, matches.
+bool contains(Operation* op, llvm::function_ref<bool(Operation*)> matches);
 
 /// The user's name for a loop; empty if it has none.
 std::string nameOf(Operation* loop);

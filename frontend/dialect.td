@@ -54,9 +54,18 @@ def Lcd_AllocOp : Lcd_Op<"alloc"> {
 }
 
 def Lcd_SizeOp : Lcd_Op<"size", [Pure]> {
-  let arguments = (ins Lcd_Array:$array);
+  let summary = "The number of elements, or one word of a tensor's shape";
+  let arguments = (ins Lcd_Array:$array, OptionalAttr<I32Attr>:$shape_word);
   let results = (outs I64:$size);
   let assemblyFormat = "$array attr-dict `:` type($array)";
+}
+
+def Lcd_ElementOp : Lcd_Op<"element", [Pure, SameVariadicOperandSize]> {
+  let summary = "The offset, if each subscript is within its extent; else a negative index that names the culprit";
+  let description = [{ Different subscripts have different offsets, so proofs need not look at strides. }];
+  let arguments = (ins I64:$offset, I64:$first, Variadic<I64>:$subscripts, Variadic<I64>:$extents);
+  let results = (outs I64:$index);
+  let assemblyFormat = "$offset `at` `(` $subscripts `)` `from` $first `within` `(` $extents `)` attr-dict";
 }
 
 def Lcd_LoadOp : Lcd_Op<"load", [HoldsType<"array", "value", "ArrayType">,
@@ -70,6 +79,15 @@ def Lcd_LoadOp : Lcd_Op<"load", [HoldsType<"array", "value", "ArrayType">,
 def Lcd_StoreOp : Lcd_Op<"store", [HoldsType<"array", "value", "ArrayType">, MemoryEffects<[MemWrite]>]> {
   let arguments = (ins Lcd_Array:$array, I64:$index, AnyType:$value);
   let assemblyFormat = "$array `[` $index `]` `=` $value attr-dict `:` type($array)";
+}
+
+def Lcd_AtomicOp : Lcd_Op<"atomic", [HoldsType<"array", "value", "ArrayType">,
+                                     HoldsType<"array", "expected", "ArrayType">, HoldsType<"array", "old", "ArrayType">,
+                                     MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Changes an element, in any order among tasks, and gives its old value; `kind` is a `detail::Atomic`";
+  let arguments = (ins Lcd_Array:$array, I64:$index, AnyType:$value, AnyType:$expected, I32Attr:$kind);
+  let results = (outs AnyType:$old);
+  let assemblyFormat = "$kind $array `[` $index `]` `,` $value `,` $expected attr-dict `:` type($array)";
 }
 
 def Lcd_RequireOp : Lcd_Op<"require", [MemoryEffects<[MemWrite]>]> {

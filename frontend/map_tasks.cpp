@@ -30,11 +30,7 @@ class TaskMapper {
   bool isNamed(Operation* op) const { return !blockMap_.empty() && ir::nameOf(op) == blockMap_; }
 
   static bool contains(Operation* op, llvm::function_ref<bool(Operation*)> matches) {
-    return op
-        ->walk([&](Operation* inner) {
-          return inner != op && matches(inner) ? mlir::WalkResult::interrupt() : mlir::WalkResult::advance();
-        })
-        .wasInterrupted();
+    return ir::contains(op, [&](Operation* inner) { return inner != op && matches(inner); });
   }
   bool enclosesNamedLoop(Operation* op) const {
     return !isNamed(op) && contains(op, [&](Operation* inner) { return isNamed(inner); });
@@ -67,7 +63,7 @@ class TaskMapper {
       return enclosesNamedLoop(op) || (isa<scf::IfOp>(op) && !isLive(ir::controlOf(op)) &&
                                        contains(op, [](Operation* inner) { return isa<scf::ForOp>(inner); }));
     }
-    if (isa<ir::StoreOp, ir::RequireOp>(op)) return false;
+    if (ir::isWrite(op) || isa<ir::RequireOp>(op)) return false;
     if (isa<ir::LoadOp>(op) && signature_.entities[ir::arrayId(op->getOperand(0))].role != Role::Pattern) return false;
     return llvm::all_of(op->getOperands(), [&](Value operand) { return onHost(operand); });
   }

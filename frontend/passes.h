@@ -17,8 +17,8 @@ void dropConstantChecks(mlir::func::FuncOp function);
 /// becomes an array of one element.
 void mapTasks(mlir::func::FuncOp function, const std::string& blockMap, Signature& signature);
 
-/// Replaces variables by SSA values.
-void promoteVariables(mlir::func::FuncOp function);
+/// Replaces the variables that are declared in or under the block by SSA values.
+void promoteVariables(Block& block);
 
 /// Wraps each run of consecutive `lcd.tasks` in an `lcd.phase`.
 void formPhases(mlir::func::FuncOp function);

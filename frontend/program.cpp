@@ -23,6 +23,19 @@ void simplify(mlir::func::FuncOp function) {
   if (mlir::failed(passes.run(function))) throw InternalError("the traced function is malformed");
 }
 
+/// A plain access beside an atomic one would race with it.
+void checkAtomic(ir::AtomicOp atomic) {
+  if (ir::isLocal(atomic.getArray()))
+    ir::refuse(atomic.getLoc(), "this array belongs to one iteration, so it needs no atomic operation");
+  auto tasks = atomic->getParentOfType<ir::TasksOp>();
+  if (mlir::getConstantIntValue(tasks.getCount()) == 1) return;
+  for (Operation* user : atomic.getArray().getUsers())
+    if (isa<ir::LoadOp, ir::StoreOp>(user) && tasks->isAncestor(user))
+      ir::refuse(user->getLoc(), fmt::format("the same loop changes this array atomically, at {}, so this access must "
+                                             "be atomic too",
+                                             ir::sourceLine(atomic.getLoc())));
+}
+
 std::pair<mlir::Location, mlir::Attribute> siteKey(Operation* op) {
   if (auto require = dyn_cast<ir::RequireOp>(op)) return {op->getLoc(), require.getMessageAttr()};
   return {op->getLoc(), mlir::Builder(op).getI32IntegerAttr(ir::arrayId(op->getOperand(0)))};
@@ -71,10 +84,7 @@ Program::Program(const std::function<void()>& traceFunction, const std::string& 
   function_ = mlir::func::FuncOp::create(builder.getUnknownLoc(), "loop_nest", builder.getFunctionType({}, {}));
   trace(traceFunction, function(), signature_);
 
-  if (!argumentNames.empty() && argumentNames.size() != signature_.parameters)
-    throw InputError(fmt::format("argument_names has {} names, but the function has {} parameters",
-                                 argumentNames.size(), signature_.parameters));
-  for (auto [entity, name] : llvm::zip(signature_.entities, argumentNames)) entity.name = name;
+  nameParameters(argumentNames);
   const auto listLoops = [&](bool innerOnly) {
     loopNames_.clear();
     function().walk([&](Operation* op) {
@@ -88,15 +98,32 @@ Program::Program(const std::function<void()>& traceFunction, const std::string& 
   dropConstantChecks(function());
   mapTasks(function(), blockMap, signature_);
   listLoops(true);
-  promoteVariables(function());
+  promoteVariables(function().front());
   simplify(function());
+  function().walk(checkAtomic);
   formPhases(function());
   describeArrays();
   listSites();
 }
 
+void Program::nameParameters(const std::vector<std::string>& names) {
+  const auto parameters = std::span(signature_.entities).first(signature_.parameters);
+  const std::size_t count = std::ranges::count(parameters, false, &Entity::isPart);
+  if (!names.empty() && names.size() != count)
+    throw InputError(
+        fmt::format("argument_names has {} names, but the function has {} parameters", names.size(), count));
+  std::string whole;
+  for (std::size_t next = 0; Entity& entity : parameters) {
+    if (!entity.isPart) whole = names.empty() ? fmt::format("argument {}", next) : names[next];
+    entity.name = entity.isPart ? fmt::format("the {} of {}", entity.name, whole) : whole;
+    next += !entity.isPart;
+  }
+}
+
 void Program::describeArrays() {
-  function().walk([&](ir::StoreOp store) { signature_.entities[ir::arrayId(store.getArray())].written = true; });
+  function().walk([&](Operation* op) {
+    if (ir::isWrite(op)) signature_.entities[ir::arrayId(op->getOperand(0))].written = true;
+  });
   for (Entity& entity : signature_.entities)
     if (entity.kind == Entity::Kind::Scratch) entity.kind = Entity::Kind::Local;
   function().walk([&](ir::AllocOp alloc) {
@@ -111,8 +138,11 @@ void Program::describeArrays() {
                                              "a larger one before the loop",
                                              kMaxLocalElements));
   });
-  for (Entity& entity : signature_.entities)
-    if (entity.kind != Entity::Kind::Local) entity.slot = signature_.slots++;
+  for (Entity& entity : signature_.entities) {
+    if (entity.kind == Entity::Kind::Local) continue;
+    entity.slot = signature_.slots++;
+    if (entity.rank) signature_.slots += (1 + 2 * entity.rank + 2) / 3;
+  }
   if (signature_.slots > kMaxSharedEntities)
     ir::refuse(function().getLoc(), fmt::format("{} parameters, arrays and variables are shared between tasks; the "
                                                 "limit is {}",
@@ -121,7 +151,7 @@ void Program::describeArrays() {
 
 void Program::listSites() {
   function().walk([&](Operation* op) {
-    if (!isa<ir::LoadOp, ir::StoreOp, ir::RequireOp>(op)) return;
+    if (!ir::isAccess(op) && !isa<ir::RequireOp>(op)) return;
     if (!sites_.try_emplace(siteKey(op), signature_.sites.size()).second) return;
     if (signature_.sites.size() == kMaxSites)
       ir::refuse(op->getLoc(), fmt::format("a function can have at most {} accesses", kMaxSites));

@@ -32,6 +32,7 @@ class Program {
   [[nodiscard]] bool hasLoop(const std::string& name) const { return llvm::is_contained(loopNames_, name); }
 
  private:
+  void nameParameters(const std::vector<std::string>& names);
   void describeArrays();
   void listSites();
 

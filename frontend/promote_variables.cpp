@@ -39,7 +39,8 @@ class Promoter {
     const bool isLoop = !isa<scf::IfOp>(op);
 
     mlir::OpBuilder builder(op);
-    mlir::OperationState state(op->getLoc(), op->getName(), op->getOperands(), mlir::ValueRange(before).getTypes());
+    mlir::OperationState state(op->getLoc(), op->getName(), op->getOperands(), op->getResultTypes());
+    state.addTypes(mlir::ValueRange(before).getTypes());
     if (isLoop) state.addOperands(before);
     for (mlir::Region& region : op->getRegions()) {
       if (region.empty()) scf::IfOp::ensureTerminator(region, builder, op->getLoc());
@@ -51,7 +52,9 @@ class Promoter {
       state.addRegion()->takeBody(region);
     }
     Operation* rebuilt = builder.create(state);
-    for (auto [variable, result] : llvm::zip(assigned, rebuilt->getResults())) current_[variable] = result;
+    op->replaceAllUsesWith(rebuilt->getResults().take_front(op->getNumResults()));
+    for (auto [variable, result] : llvm::zip(assigned, rebuilt->getResults().drop_front(op->getNumResults())))
+      current_[variable] = result;
     op->erase();
   }
 
@@ -60,6 +63,6 @@ class Promoter {
 
 }  // namespace
 
-void promoteVariables(mlir::func::FuncOp function) { Promoter().promote(function.front()); }
+void promoteVariables(Block& block) { Promoter().promote(block); }
 
 }  // namespace lcd::frontend

@@ -35,6 +35,10 @@ struct Entity {
   bool written = false;
   /// Its number among the entities that generated code is passed, which are all but the local arrays.
   int slot = -1;
+  /// Above 0, the argument has a shape, which takes further slots.
+  int rank = 0;
+  /// It comes with the parameter before it, and is not counted as one of the user's.
+  bool isPart = false;
 
   /// An array that all tasks see.
   [[nodiscard]] bool isSharedArray() const { return kind != Kind::Scalar && kind != Kind::Local; }
@@ -43,6 +47,10 @@ struct Entity {
     return kind != Kind::Scratch && kind != Kind::Local && (role == Role::In || role == Role::Out);
   }
 };
+
+/// How an index that is out of range tells which subscript of a tensor is to blame: below its sign bit it has the
+/// dimension, and then this many bits of the subscript.
+constexpr int kSubscriptBits = 60;
 
 /// A place where a run can fail: an access to `array`, or a `require` with its message.
 struct Site {

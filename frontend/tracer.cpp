@@ -67,7 +67,8 @@ struct Tracer {
   Value get(Handle handle) { return get(recall(handle)); }
 
   Value parameter(Entity::Kind kind, ScalarType type, Role role) {
-    signature.entities.push_back({kind, type, role, fmt::format("argument {}", signature.parameters++)});
+    signature.entities.push_back({kind, type, role});
+    ++signature.parameters;
     const Type declared =
         kind == Entity::Kind::Scalar ? typeOf(type) : ir::ArrayType::get(b.getContext(), typeOf(type));
     return function.front().addArgument(declared, b.getLoc());
@@ -184,6 +185,20 @@ Handle arrayParameter(ScalarType element, Role role) {
   return tracer().remember(tracer().parameter(Entity::Kind::Argument, element, role));
 }
 
+Handle tensorParameter(ScalarType element, Role role, int rank) {
+  const Handle array = arrayParameter(element, role);
+  tracer().signature.entities.back().rank = rank;
+  return array;
+}
+
+Handle partOfParameter(ScalarType element, Role role, std::string_view name) {
+  const Handle array = arrayParameter(element, role);
+  Entity& part = tracer().signature.entities.back();
+  part.name = name;
+  part.isPart = true;
+  return array;
+}
+
 void returnArray(Handle array) {
   Tracer& t = tracer();
   const Value returned = t.recall(array);
@@ -254,7 +269,20 @@ Handle size(Handle array) {
   Tracer& t = tracer();
   const Value value = t.recall(array);
   if (auto alloc = value.getDefiningOp<ir::AllocOp>()) return t.declare(alloc.getSize());
-  return t.declare(ir::SizeOp::create(t.b, value));
+  return t.declare(ir::SizeOp::create(t.b, value, nullptr));
+}
+
+Handle shapeWord(Handle array, int word) {
+  Tracer& t = tracer();
+  return t.declare(ir::SizeOp::create(t.b, t.recall(array), t.b.getI32IntegerAttr(word)));
+}
+
+Handle element(Handle offset, Handle first, std::span<const Handle> subscripts, std::span<const Handle> extents) {
+  Tracer& t = tracer();
+  SmallVector<Value> operands{t.get(offset), t.get(first)};
+  for (const auto list : {subscripts, extents})
+    for (const Handle handle : list) operands.push_back(t.get(handle));
+  return t.declare(ir::ElementOp::create(t.b, t.b.getI64Type(), operands));
 }
 
 Handle load(Handle array, Handle index, Location where) {
@@ -270,6 +298,16 @@ void store(Handle array, Handle index, Handle value, Location where) {
   const Value to = t.recall(array);
   const Value stored = convert(t.b, t.get(value), ir::elementOf(to));
   ir::StoreOp::create(t.b, to, t.get(index), stored);
+}
+
+Handle atomic(Atomic kind, Handle array, Handle index, Handle value, Handle expected, Location where) {
+  Tracer& t = tracerAt(where);
+  const Value in = t.recall(array);
+  const Type type = ir::elementOf(in);
+  const Value operand = convert(t.b, t.get(value), type);
+  const Value compared = convert(t.b, t.get(expected), type);
+  const Value old = ir::AtomicOp::create(t.b, in, t.get(index), operand, compared, static_cast<int>(kind));
+  return t.declare(type.isInteger() ? convert(t.b, old, t.b.getI64Type()) : old);
 }
 
 void loop(std::string_view name, Handle begin, Handle end, Handle step, const std::function<void(Handle)>& body,

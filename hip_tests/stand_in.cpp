@@ -168,6 +168,8 @@ hipError_t hipStreamDestroy(hipStream_t stream) {
 
 hipError_t hipStreamSynchronize(hipStream_t stream) { return serve(__func__, unlessCapturing, stream); }
 
+hipError_t hipDeviceSynchronize() { return serve(__func__, unlessCapturing); }
+
 hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus* status) {
   *status = stream && stream == standIn().capturing ? hipStreamCaptureStatusActive : hipStreamCaptureStatusNone;
   return serve(__func__, [] { return hipSuccess; }, stream);

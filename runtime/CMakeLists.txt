@@ -11,13 +11,16 @@ lcd_component(runtime
   hip_driver.cpp
   inspection.cpp
   launches.cpp
+  mirror.cpp
   packed_executor.cpp
+  parallel_executor.cpp
   plan.cpp
   plan_attempts.cpp
   plan_columns.cpp
   plan_state.cpp
   planner.cpp
   property_checks.cpp
+  shape.cpp
   staged_graph.cpp
   stager.cpp
   transposition.cpp

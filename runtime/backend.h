@@ -64,6 +64,8 @@ class Backend : public Allocator {
   virtual void copy(void* to, const void* from, std::size_t bytes, Stream stream) = 0;
   virtual void fill(void* to, std::uint8_t byte, std::size_t bytes, Stream stream) = 0;
   virtual void synchronize(Stream stream) = 0;
+  /// Waits for every stream.
+  virtual void synchronizeAll() {}
   virtual std::shared_ptr<const Stream> createStream() = 0;
   virtual std::unique_ptr<Turnstile> createTurnstile() = 0;
   virtual std::shared_ptr<const Kernel> load(const std::string& module) = 0;

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "lcd/shape.h"
 #include "runtime/backend.h"
-#include "runtime/words.h"
 
 namespace lcd::runtime {
 
@@ -13,6 +13,7 @@ std::size_t bytesOf(const Bound& array, const frontend::Signature& signature) {
 
 bool areIdentical(const Bound& a, const Bound& b, const frontend::Signature& signature) {
   return a.binding.data == b.binding.data && a.binding.size == b.binding.size &&
+         std::ranges::equal(a.binding.shape, b.binding.shape) &&
          signature.entities[a.entity].type == signature.entities[b.entity].type;
 }
 
@@ -23,6 +24,16 @@ void checkArray(const Bound& array, const frontend::Signature& signature, std::s
         fmt::format("{} has {} elements, but the plan was made for {}", name, array.binding.size, plannedSize));
   if (!array.binding.data && plannedSize)
     throw InputError(fmt::format("{} is null, but should have {} elements", name, plannedSize));
+}
+
+void checkShape(const Bound& array, const frontend::Signature& signature, const Words& planned) {
+  if (array.binding.shape.empty()) return;
+  const Entity& entity = signature.entities[array.entity];
+  const auto words = planned.all().subspan(wordOf(entity, Field::Shape), array.binding.shape.size());
+  if (!std::ranges::equal(array.binding.shape, words, [](std::int64_t a, Word b) { return std::cmp_equal(a, b); }))
+    throw InputError(fmt::format("{} is {}, but the plan was made for {}", entity.name,
+                                 Shape::describe(array.binding.shape),
+                                 Shape::describe(std::vector<std::int64_t>(words.begin(), words.end()))));
 }
 
 void checkOverlap(std::span<const Bound> arguments, const CompiledLoop& loop) {

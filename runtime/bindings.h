@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/compiled_loop.h"
+#include "runtime/words.h"
 
 namespace lcd::runtime {
 
@@ -17,6 +18,9 @@ bool areIdentical(const Bound& a, const Bound& b, const frontend::Signature& sig
 
 /// Throws unless the array has the planned size, and memory behind it.
 void checkArray(const Bound& array, const frontend::Signature& signature, std::size_t plannedSize);
+
+/// Throws unless a tensor has the shape that `planned` holds.
+void checkShape(const Bound& array, const frontend::Signature& signature, const Words& planned);
 
 /// Throws if a written array overlaps another argument, unless running in place gives the serial result.
 void checkOverlap(std::span<const Bound> arguments, const CompiledLoop& loop);

@@ -72,7 +72,7 @@ class CudaDriver final : public gpu::Driver {
   }
   [[nodiscard]] bool awaitAllWork() const override {
     if (!makeCurrent()) return false;
-    const bool isIdle = synchronizeContext_.unchecked() == 0;
+    const bool isIdle = synchronizeDevice.unchecked() == 0;
     restore(0);
     return isIdle;
   }
@@ -109,7 +109,6 @@ class CudaDriver final : public gpu::Driver {
   Call<int*, int, int> deviceAttribute_{this, "cuDeviceGetAttribute"};
   Call<Handle*, int> retainPrimaryContext_{this, "cuDevicePrimaryCtxRetain"};
   Call<Handle> pushContext_{this, "cuCtxPushCurrent_v2"};
-  Call<> synchronizeContext_{this, "cuCtxSynchronize"};
   Call<Handle*> popContext_{this, "cuCtxPopCurrent_v2"};
   Call<void*, const void*, std::size_t, Handle> copy_{this, "cuMemcpyAsync"};
   Call<Handle*, const void*, unsigned, int*, void**> loadModule_{this, "cuModuleLoadDataEx"};

@@ -52,6 +52,12 @@ struct Planning {
 std::unique_ptr<Executor> makeDirectExecutor(const Planning& planning);
 std::unique_ptr<Executor> makePackedExecutor(const Planning& planning);
 
+/// For each instance, the shape of each loop.
+using NestShapes = std::vector<std::vector<dag::NestShape>>;
+/// Null if the function or the options rule the parallel form out; else it sets the schedule.
+std::unique_ptr<Executor> makeParallelExecutor(const CompiledLoop& loop, const Launcher& launcher, Workspace& workspace,
+                                               Schedule& schedule);
+
 /// Enough blocks for `groups` units of work, but no more than keep the device busy.
 inline std::int64_t blocksFor(std::int64_t groups, int threads, const DeviceFacts& device) {
   constexpr int kResidentThreads = 2048;

@@ -14,6 +14,12 @@ LoopFailure failureAt(const frontend::Signature& signature, std::size_t site, st
   const auto& [line, array, message] = signature.sites.at(site);
   if (array < 0) return {message, index, line};
   const frontend::Entity& entity = signature.entities[array];
+  if (entity.rank > 0 && index < 0) {
+    constexpr int kUpperBits = 64 - frontend::kSubscriptBits;
+    throw InputError(fmt::format("{}: index {} is out of range for dimension {} of {}", line,
+                                 index << kUpperBits >> kUpperBits, (index & INT64_MAX) >> frontend::kSubscriptBits,
+                                 entity.name));
+  }
   throw InputError(fmt::format("{}: index {} is out of range for {}{}", line, index, entity.name,
                                entity.isSharedArray() ? fmt::format(", which has {} elements", sizes[array]) : ""));
 }

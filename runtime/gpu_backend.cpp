@@ -150,6 +150,10 @@ class GpuBackend final : public Backend {
     const Current current(driver_);
     driver_.synchronizeStream(stream.handle());
   }
+  void synchronizeAll() override {
+    const Current current(driver_);
+    driver_.synchronizeDevice();
+  }
   std::shared_ptr<const Stream> createStream() override {
     const Current current(driver_);
     Handle handle = nullptr;

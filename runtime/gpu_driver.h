@@ -95,6 +95,7 @@ class Driver {
   Call<Handle*, unsigned> createStream{this, "cuStreamCreate", "hipStreamCreateWithFlags"};
   Call<Handle> destroyStream{this, "cuStreamDestroy_v2", "hipStreamDestroy"};
   Call<Handle> synchronizeStream{this, "cuStreamSynchronize", "hipStreamSynchronize"};
+  Call<> synchronizeDevice{this, "cuCtxSynchronize", "hipDeviceSynchronize"};
   Call<Handle, int*> isCapturing{this, "cuStreamIsCapturing", "hipStreamIsCapturing"};
   Call<Handle, Handle, unsigned> streamWaitEvent{this, "cuStreamWaitEvent", "hipStreamWaitEvent"};
   Call<Handle*, unsigned> createEvent{this, "cuEventCreate", "hipEventCreateWithFlags"};

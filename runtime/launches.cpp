@@ -38,6 +38,8 @@ Launcher::Launcher(const CompiledLoop& loop, std::span<const Binding> arguments,
       words_.of(position, Field::Size) = sizes_[position] = arguments[position].size;
     else
       setScalar(position, arguments[position]);
+    if (!arguments[position].shape.empty())
+      std::ranges::copy(arguments[position].shape, &words_.of(position, Field::Shape));
   }
   if (loop.info().launcherReadsPattern) pattern.bind(words_, keepPattern);
   for (const codegen::PhaseInfo& phase : loop.info().phases)

@@ -36,7 +36,13 @@ PlanState::PlanState(std::shared_ptr<const CompiledLoop> loop, Stream stream, st
   Attempts attempts(*this, inspection, arguments, forOneRun);
   Planner planner(*loop_, *launcher_, inspection, forOneRun, attempts);
   try {
-    schedule_ = planner.settle();
+    executor_ = makeParallelExecutor(*loop_, *launcher_, workspace_, schedule_);
+    if (executor_) {
+      placeArrays(arguments, inspection, forOneRun);
+      planner.checkBudget(Form::Parallel);
+    } else {
+      schedule_ = planner.settle();
+    }
   } catch (...) {
     // The memory must not go back to the allocator while it is being filled.
     backend_.synchronize(stream);
@@ -59,7 +65,7 @@ PlanState::~PlanState() {
 void PlanState::placeArrays(std::span<const Binding> arguments, const Inspection& inspection, bool borrow) {
   words_ = launcher_->words();
   words_[KernelWord::Status] = workspace_.filled(sizeof(codegen::Status), 0xff);
-  const bool isDirect = schedule_.form == Form::Direct;
+  const bool isDirect = schedule_.form == Form::Direct || schedule_.form == Form::Parallel;
   for (std::size_t id = 0; id < signature().entities.size(); ++id) {
     const Entity& entity = signature().entities[id];
     const std::size_t bytes = launcher_->sizes()[id] * lcd::bytesOf(entity.type);
@@ -82,6 +88,7 @@ std::span<const Bound> PlanState::bind(std::span<const Binding> bindings, std::s
   bound_.clear();
   for (std::size_t k = 0; k < bindings.size(); ++k) {
     bound_.push_back({entities[k], bindings[k]});
+    checkShape(bound_.back(), signature(), words_);
     checkArray(bound_.back(), signature(), launcher_->sizes()[entities[k]]);
   }
   checkOverlap(bound_, *loop_);

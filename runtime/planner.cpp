@@ -78,12 +78,8 @@ Schedule Planner::settle() {
       if (economise(schedule, trial_.builtBytes() / 2)) continue;
       throw;
     }
-    if (const std::size_t bytes = trial_.builtBytes(); bytes > budget_) {
-      if (economise(schedule, budget_)) continue;
-      if (problem_.options.memory_budget)
-        throw InputError(fmt::format("the {} form takes {} bytes, but memory_budget is {}", toString(schedule.form),
-                                     bytes, budget_));
-    }
+    if (trial_.builtBytes() > budget_ && economise(schedule, budget_)) continue;
+    checkBudget(schedule.form);
     if (const auto growth = excessiveGrowth()) {
       stager_.restrain(schedule.staging, *growth);
       if (std::exchange(schedule, choose()) != schedule) continue;
@@ -91,6 +87,12 @@ Schedule Planner::settle() {
     const bool tunes = problem_.options.tune && !problem_.options.scheduler && loop_.device().backend().isPresent();
     return tunes ? tune(schedule) : schedule;
   }
+}
+
+void Planner::checkBudget(Form form) const {
+  if (problem_.options.memory_budget && trial_.builtBytes() > budget_)
+    throw InputError(fmt::format("the {} form takes {} bytes, but memory_budget is {}", toString(form),
+                                 trial_.builtBytes(), budget_));
 }
 
 bool Planner::economise(Schedule& schedule, std::size_t available) {

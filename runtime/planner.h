@@ -27,6 +27,8 @@ class Planner {
 
   /// Leaves the trial built with the schedule that it gives.
   Schedule settle();
+  /// Throws if what has been built exceeds a budget that the options set.
+  void checkBudget(Form form) const;
   [[nodiscard]] std::string obstacleToStaging() const { return stager_.knownObstacle(); }
 
  private:

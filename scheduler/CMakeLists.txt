@@ -3,6 +3,7 @@ lcd_component(scheduler
   constraints.cpp
   cost_model.cpp
   names.cpp
+  nest_mapping.cpp
   occupancy.cpp
   packed_search.cpp
   scheduler.cpp

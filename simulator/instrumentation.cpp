@@ -32,6 +32,7 @@ class Instrumenter {
           })
           .Case([&](LLVM::StoreOp store) { announce(Call::Store, op, store.getAddr(), store.getValue().getType()); })
           .Case([&](LLVM::AtomicRMWOp atomic) { announce(Call::Store, op, atomic.getPtr(), atomic.getType()); })
+          .Case([&](LLVM::AtomicCmpXchgOp swap) { announce(Call::Store, op, swap.getPtr(), swap.getVal().getType()); })
           .Case([&](LLVM::CallOp primitive) { redirect(primitive); })
           .Case<scf::IfOp, scf::ForOp, scf::WhileOp>([&](Operation*) { converge(op); });
     });

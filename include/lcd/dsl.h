@@ -50,6 +50,11 @@ class Element : public Var<TypeOf<T>> {
     b.store(a);
   }
 
+  /// See <lcd/atomics.h>.
+  Value atomically(Atomic kind, const Value& value, const Value& expected) && {
+    return Value(trace::atomic(kind, array_, at_.index.handle(), value.handle(), expected.handle(), at_.where));
+  }
+
  private:
   [[nodiscard]] Value load() const { return Value(trace::load(array_, at_.index.handle(), at_.where)); }
   Value store(const Value& value) {
@@ -61,8 +66,12 @@ class Element : public Var<TypeOf<T>> {
   Subscript at_;
 };
 
+/// Rank 0 is a plain array. <lcd/tensor.h> has the others.
+template <Storable T, Role kRole, int kRank = 0>
+class TracedArray;
+
 template <Storable T, Role kRole>
-class TracedArray {
+class TracedArray<T, kRole, 0> {
  public:
   explicit TracedArray(Handle handle) : handle_(handle) {}
   TracedArray(const TracedArray&) = default;
@@ -94,19 +103,19 @@ concept Body = std::same_as<std::invoke_result_t<F, Args...>, void>;
 }  // namespace detail
 
 /// Indices that a plan is specialised to.
-template <detail::OneOf<std::int32_t, std::int64_t> I>
-using Pattern = detail::TracedArray<I, detail::Role::Pattern>;
+template <detail::OneOf<std::int32_t, std::int64_t> I, int kRank = 0>
+using Pattern = detail::TracedArray<I, detail::Role::Pattern, kRank>;
 using Indices = Pattern<std::int32_t>;
 using Indices64 = Pattern<std::int64_t>;
 /// Coefficients: read when a plan is made or updated.
-template <class T>
-using Fixed = detail::TracedArray<T, detail::Role::Fixed>;
+template <class T, int kRank = 0>
+using Fixed = detail::TracedArray<T, detail::Role::Fixed, kRank>;
 /// Read in every run.
-template <class T>
-using In = detail::TracedArray<T, detail::Role::In>;
+template <class T, int kRank = 0>
+using In = detail::TracedArray<T, detail::Role::In, kRank>;
 /// Read and written in every run. Elements that the loop leaves alone keep their values.
-template <class T>
-using Out = detail::TracedArray<T, detail::Role::Out>;
+template <class T, int kRank = 0>
+using Out = detail::TracedArray<T, detail::Role::Out, kRank>;
 
 /// An array that the function creates, and may return. Inside a mapped loop its size must be a native constant.
 template <class T>

@@ -80,7 +80,6 @@ template <class... Results, class... Params>
 class Parallel<detail::TypeList<Results...>, Params...> {
   template <class P>
   using Argument = typename detail::Parameter<P>::Argument;
-  using Bindings = std::array<detail::Binding, sizeof...(Params)>;
 
  public:
   using Plan = lcd::Plan<decltype((detail::TypeList<>{} + ... +
@@ -93,13 +92,13 @@ class Parallel<detail::TypeList<Results...>, Params...> {
   /// Inspects the pattern and takes the coefficients, after the work on `stream`. Of live arrays it takes only the
   /// sizes, which every run must match.
   [[nodiscard]] Plan plan(Stream stream, Argument<Params>... arguments) const {
-    return Plan(detail::makePlan(loop_, stream, Bindings{detail::Binding(arguments)...}, false));
+    return Plan(detail::makePlan(loop_, stream, detail::bindingsOf(arguments...), false));
   }
   [[nodiscard]] Plan plan(Argument<Params>... arguments) const { return plan(Stream(), arguments...); }
 
   /// Runs once and waits. Each array that the function returns comes back as a vector.
   auto operator()(Stream stream, Argument<Params>... arguments) const {
-    const Bindings bindings{detail::Binding(arguments)...};
+    const auto bindings = detail::bindingsOf(arguments...);
     const auto state = detail::makePlan(loop_, stream, bindings, true);
     std::tuple<std::vector<Results>...> results;
     std::apply(

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <memory>
@@ -23,6 +24,7 @@ namespace detail {
 
 /// One argument, untyped: an array's memory or a scalar's bytes.
 struct Binding {
+  Binding() = default;
   template <class T>
   Binding(ArrayView<T> array)
       : data(const_cast<std::remove_const_t<T>*>(array.data())), size(array.size()), onDevice(array.onDevice()) {}
@@ -35,7 +37,24 @@ struct Binding {
   std::size_t size = 0;
   bool onDevice = false;
   std::array<std::uint64_t, 2> scalar{};
+  /// Of a tensor, as `trace::tensorParameter` lists it. The argument owns it.
+  std::span<const std::int64_t> shape;
 };
+
+/// The bindings of all arguments in a row. One that is more than an array or a scalar lists its own.
+template <class... Arguments>
+auto bindingsOf(const Arguments&... arguments) {
+  [[maybe_unused]] const auto ofOne = [](const auto& argument) {
+    if constexpr (requires { argument.bindings(); })
+      return argument.bindings();
+    else
+      return std::array{Binding(argument)};
+  };
+  std::array<Binding, (0 + ... + std::tuple_size_v<decltype(ofOne(arguments))>)> all;
+  [[maybe_unused]] Binding* next = all.data();
+  ((next = std::ranges::copy(ofOne(arguments), next).out), ...);
+  return all;
+}
 
 /// Where the columns of a block lie in an array, in elements.
 struct Strides {
@@ -101,13 +120,9 @@ class Plan<detail::TypeList<Live...>, detail::TypeList<Coefficients...>> : publi
   using PlanBase::PlanBase;
 
   /// Takes the live arguments in their order, then an array for each one that the function returns.
-  void run(Stream stream, Live... live) const {
-    runUntyped(stream, std::array<detail::Binding, sizeof...(Live)>{detail::Binding(live)...});
-  }
+  void run(Stream stream, Live... live) const { runUntyped(stream, detail::bindingsOf(live...)); }
   /// Takes all `Fixed` arguments in their order.
-  void update(Stream stream, Coefficients... values) const {
-    updateUntyped(stream, std::array<detail::Binding, sizeof...(Coefficients)>{detail::Binding(values)...});
-  }
+  void update(Stream stream, Coefficients... values) const { updateUntyped(stream, detail::bindingsOf(values...)); }
 };
 
 }  // namespace lcd

@@ -8,8 +8,9 @@
 
 namespace lcd {
 
-/// Direct runs the loop as written, one task per iteration. Packed specialises it to its pattern.
-enum class Form : std::uint8_t { Auto, Direct, Packed, Staged };
+/// Direct runs the loop as written, one task per iteration. Packed specialises it to its pattern. Parallel is for
+/// loops whose iterations share nothing but reductions and scans.
+enum class Form : std::uint8_t { Auto, Direct, Packed, Staged, Parallel };
 /// Wavefront is one launch per level. Sync-free is one launch in which tasks wait for each other.
 enum class ExecutionMode : std::uint8_t { Auto, Wavefront, SyncFree };
 /// How a sync-free task learns that its inputs are ready: a counter that producers push, flags that it pulls, or

@@ -8,6 +8,7 @@
 #include <functional>
 #include <initializer_list>
 #include <source_location>
+#include <span>
 #include <string_view>
 
 namespace lcd::detail {
@@ -64,6 +65,8 @@ enum class Operator : std::uint8_t {
   Select,
 };
 
+enum class Atomic : std::uint8_t { Add, Min, Max, Exchange, CompareExchange };
+
 /// A traced variable or array. `trace` tells a handle that outlived its function from a live one.
 struct Handle {
   std::uint32_t trace = 0;
@@ -76,6 +79,10 @@ namespace trace {
 
 Handle scalarParameter(ScalarType type, Role role);
 Handle arrayParameter(ScalarType element, Role role);
+/// An array whose argument also has a shape: its first index, then `rank` extents, then `rank` strides.
+Handle tensorParameter(ScalarType element, Role role, int rank);
+/// A further array that comes with the last parameter.
+Handle partOfParameter(ScalarType element, Role role, std::string_view name);
 void returnArray(Handle array);
 
 Handle integer(ScalarType type, std::int64_t value);
@@ -92,8 +99,12 @@ Handle shortCircuit(Handle left, bool runRightIf, std::uint32_t mark, Handle rig
 
 Handle createArray(ScalarType element, Handle size, Handle fill, Location where);
 Handle size(Handle array);
+Handle shapeWord(Handle array, int word);
+/// `offset`, or an index that is out of range if a subscript is. Different subscripts must have different offsets.
+Handle element(Handle offset, Handle first, std::span<const Handle> subscripts, std::span<const Handle> extents);
 Handle load(Handle array, Handle index, Location where);
 void store(Handle array, Handle index, Handle value, Location where);
+Handle atomic(Atomic kind, Handle array, Handle index, Handle value, Handle expected, Location where);
 
 void loop(std::string_view name, Handle begin, Handle end, Handle step, const std::function<void(Handle)>& body,
           Location where);

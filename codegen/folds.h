@@ -1,0 +1,58 @@
+#pragma once
+
+// Combines the terms of several reductions at once, within a thread and among threads.
+
+#include "analysis/carries.h"
+#include "codegen/emitter.h"
+
+namespace lcd::codegen {
+
+/// A value for each carry, and then for each best value its place in serial order, or -1 if there is none yet.
+using Tuple = SmallVector<Val>;
+
+class TupleVariable {
+ public:
+  TupleVariable(Emitter& e, const Tuple& initial);
+  [[nodiscard]] Tuple get() const;
+  void set(const Tuple& tuple) const;
+
+ private:
+  SmallVector<Variable> fields_;
+};
+
+/// The order in which it combines depends on nothing but the numbers of the threads, so results repeat bit for bit.
+class Fold {
+ public:
+  Fold(Emitter& emitter, llvm::ArrayRef<analysis::Carry> carries) : e(emitter), carries_(carries) {}
+
+  [[nodiscard]] Tuple identity() const;
+  [[nodiscard]] Tuple combine(const Tuple& a, const Tuple& b) const;
+  [[nodiscard]] Tuple select(Val condition, const Tuple& a, const Tuple& b) const;
+  /// The identity unless `counts`, which may be null for true.
+  [[nodiscard]] Tuple masked(Val counts, const Tuple& tuple) const;
+
+  /// Gives each thread the total of its group of `width`: a power of two up to a warp, or else the block.
+  [[nodiscard]] Tuple across(Tuple tuple, int width) const;
+  struct Prefix {
+    Tuple before;
+    Tuple total;
+  };
+  /// Over the lanes of a warp, and over the totals of a block's warps.
+  [[nodiscard]] Prefix scanLanes(const Tuple& tuple) const;
+  [[nodiscard]] Prefix scanWarps(const Tuple& total, int threads) const;
+
+  /// In a list of tuples.
+  void store(const Tuple& tuple, Val list, Val position) const;
+  [[nodiscard]] Tuple load(Val list, Val position) const;
+  /// A list in shared memory, with a place for each warp and one more.
+  [[nodiscard]] Val sharedList() const;
+
+ private:
+  [[nodiscard]] Tuple fromLane(const Tuple& tuple, int mask) const;
+  void shareByWarp(const Tuple& total) const;
+
+  Emitter& e;
+  llvm::ArrayRef<analysis::Carry> carries_;
+};
+
+}  // namespace lcd::codegen

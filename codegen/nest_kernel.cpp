@@ -1,0 +1,370 @@
+// The parallel form: a kernel in which no task waits for another, with its reductions or scans.
+
+#include <bit>
+
+#include "codegen/generators.h"
+#include "codegen/nest_iterations.h"
+#include "codegen/signals.h"
+
+namespace lcd::codegen {
+namespace {
+
+using analysis::Carry;
+
+/// A scan's tiles form a tree with 2^5 children to a node.
+constexpr int kRadixBits = 5;
+constexpr int kLastDigit = (1 << kRadixBits) - 1;
+
+class NestKernelEmitter {
+ public:
+  NestKernelEmitter(Emitter& emitter, const frontend::Program& program, const analysis::Nest& nest,
+                    const NestVariant& variant)
+      : e(emitter), nest_(nest), variant_(variant), common_(e, program, nest, variant) {}
+
+  void run() {
+    if (!nest_.scanSlice.empty()) {
+      scan();
+    } else {
+      const TupleVariable partial(e, fold_.identity());
+      lanes_ > 1 ? runTiles(partial) : runRange(partial);
+      if (!nest_.carries.empty()) finishReductions(partial.get());
+    }
+    common_.reportFailure();
+  }
+
+ private:
+  /// In the width of a task's position.
+  [[nodiscard]] Val narrowed(Val value) const { return value.as(variant_.narrow ? 32 : 64); }
+  Val extentOf(int level) {
+    return narrowed(NestIteration(common_, e.i64(0)).compute(ir::controlOf(nest_.levels[level])));
+  }
+
+  /// Each level's iteration, for a position in the order in which threads go through memory.
+  SmallVector<Val> iterationsAt(Val position) {
+    SmallVector<Val> iterations(nest_.levels.size());
+    for (int k = static_cast<int>(iterations.size()) - 1; k > 0; --k) {
+      const Val extent = extentOf(variant_.order[k]);
+      const Val reciprocal = e.word(static_cast<int>(NestWord::Reciprocals) + k - 1);
+      const Val quotient = variant_.narrow ? (position.as(64) * reciprocal.as(32).as(64) >> (reciprocal >> 32)).as(32)
+                                           : position / extent;
+      iterations[variant_.order[k]] = position - quotient * extent;
+      position = quotient;
+    }
+    iterations[variant_.order.front()] = position;
+    return iterations;
+  }
+
+  NestIteration& addTask(NestIteration::Several& tasks, llvm::ArrayRef<Val> iterations, Val active) {
+    Val serial = iterations.front();
+    for (const int level : llvm::seq<int>(1, iterations.size())) serial = serial * extentOf(level) + iterations[level];
+    NestIteration& task = tasks.emplace_back(common_, serial.as(64), active);
+    for (auto [level, iteration] : llvm::zip(nest_.levels, iterations))
+      task.bind(level->getRegion(0).getArgument(0), iteration.as(64));
+    task.start(nest_.carries, fold_.identity());
+    return task;
+  }
+
+  /// The tasks at `first`, `first + step` and so on. Those past the end are inactive.
+  NestIteration::Several tasksFrom(Val first, int step, int copies) {
+    NestIteration::Several tasks;
+    for (const int copy : llvm::seq(copies)) {
+      const Val position = first + copy * step;
+      addTask(tasks, iterationsAt(e.min(position, count_ - 1)), position < count_);
+    }
+    return tasks;
+  }
+
+  void accumulate(const TupleVariable& partial, NestIteration::Several& tasks) {
+    for (NestIteration& task : tasks) partial.set(fold_.combine(partial.get(), task.outcome(nest_.carries)));
+  }
+
+  void runTiles(const TupleVariable& partial) {
+    const int width = variant_.lanesPerTask;
+    const int seats = variant_.threads / width;
+    const int tile = seats * variant_.unroll;
+    const Val seat = e.make<arith::DivUIOp>(thread_, e.i32(width));
+    e.shareAmongBlocks(e.make<arith::DivUIOp>(e.word(KernelWord::End) + (tile - 1), e.i64(tile)), [&](Val number) {
+      const Val first = narrowed(number) * tile;
+      NestIteration::Several tasks = tasksFrom(first + narrowed(seat), seats, variant_.unroll);
+      if (nest_.sharedLoops.empty()) {
+        NestIteration::runTogether(tasks, nest_.body);
+        return accumulate(partial, tasks);
+      }
+      const Val deferred = tasks.front().runInGroup(nest_.body, {thread_ - seat * width, width}, variant_.defersTasks,
+                                                    [&] { accumulate(partial, tasks); });
+      if (deferred) runDeferred(deferred, first, partial);
+    });
+  }
+
+  /// The whole block runs each of the tile's long tasks.
+  void runDeferred(Val deferred, Val first, const TupleVariable& partial) {
+    const int warps = variant_.threads / lanes_;
+    const auto flag = [&](Val position) { return e.at(target_.sharedMemory(e), position + kNestFlagsOffset, 1); };
+    const auto isSet = [&](Val position) { return e.load(e.integer(1), flag(position)); };
+    const Val inWarp = target_.anyLane(e, deferred);
+    e.store(deferred, flag(thread_));
+    e.when((thread_ & (lanes_ - 1)) == 0, [&] { e.store(inWarp, flag(warp() + variant_.threads)); });
+    target_.blockBarrier(e);
+    const Val inBlock = target_.anyLane(e, isSet(e.min(thread_ & (lanes_ - 1), e.i32(warps - 1)) + variant_.threads));
+    e.when(e.unlikely(inBlock), [&] {
+      e.loop(e.i32(0), e.i32(variant_.threads / variant_.lanesPerTask), e.i32(1), [&](Val seat) {
+        e.when(isSet(seat * variant_.lanesPerTask), [&] {
+          NestIteration::Several task = tasksFrom(first + narrowed(seat), 0, 1);
+          task.front().runInGroup(nest_.body, {thread_, variant_.threads}, false, [&] { accumulate(partial, task); });
+        });
+      });
+    });
+    target_.blockBarrier(e);
+  }
+
+  /// Calls `visit` with each task of a CPU thread's tile, in loops that LLVM can vectorise.
+  void forEachTaskOf(Val tile, llvm::function_ref<void(NestIteration::Several&)> visit) {
+    const Val size = e.word(NestWord::TileSize);
+    const Val end = e.min(e.word(KernelWord::End), (tile + 1) * size);
+    const Variable position = e.variable(tile * size);
+    const int fastest = variant_.order.back();
+    e.loopWhile([&] { return position.get() < end; },
+                [&] {
+                  SmallVector<Val> iterations = iterationsAt(narrowed(position.get()));
+                  const Val first = iterations[fastest].as(64);
+                  const Val length = e.min(end - position.get(), extentOf(fastest).as(64) - first);
+                  e.loop(first, first + length, e.i64(1), [&](Val iteration) {
+                    iterations[fastest] = narrowed(iteration);
+                    NestIteration::Several task;
+                    addTask(task, iterations, {}).bind(nest_.levels[fastest]->getRegion(0).getArgument(0), iteration);
+                    visit(task);
+                  });
+                  position.set(position.get() + length);
+                });
+  }
+
+  /// Lets LLVM keep a partial sum in each lane of a vector.
+  static void allowRegrouping(const Tuple& sums) {
+    for (const Val sum : sums)
+      if (auto add = sum.getDefiningOp<arith::AddFOp>())
+        add.setFastmath(add.getFastmath() | arith::FastMathFlags::reassoc);
+  }
+
+  void foldRange(Val tile, const TupleVariable& partial, const llvm::DenseSet<Value>* slice) {
+    forEachTaskOf(tile, [&](NestIteration::Several& task) {
+      task.front().restrictTo(slice);
+      task.front().run(nest_.body);
+      const Tuple sums = fold_.combine(partial.get(), task.front().outcome(nest_.carries));
+      allowRegrouping(sums);
+      partial.set(sums);
+    });
+  }
+
+  void runRange(const TupleVariable& partial) { foldRange(target_.block(e).as(64), partial, nullptr); }
+
+  void runStatements(const analysis::Nest& statements, Val serial) {
+    NestIteration task(common_, serial);
+    task.bind(ir::TasksOp(statements.tasks).getTask(), e.i64(0));
+    task.run(statements.body);
+  }
+
+  /// What the carries hold before the loop. One thread calls this.
+  Tuple loadStart() {
+    if (variant_.runsPrevious) runStatements(*nest_.previous, e.i64(-1));
+    NestIteration first(common_, e.i64(0));
+    first.bind(ir::TasksOp(nest_.tasks).getTask(), e.i64(0));
+    Tuple start;
+    for (Carry carry : nest_.carries) {
+      first.compute(carry.load.getIndex());
+      first.run(carry.load.getOperation());
+      start.push_back(first.valueOf(carry.load));
+    }
+    start.resize(fold_.identity().size(), e.i64(0));
+    return start;
+  }
+
+  void storeEnd(const Tuple& end) {
+    NestIteration last(common_, e.word(KernelWord::End) - 1);
+    for (auto [original, value] : llvm::zip(nest_.carries, end)) {
+      ir::StoreOp store = original.store;
+      if (!store) continue;
+      last.compute(store.getIndex());
+      last.bind(store.getValue(), value);
+      last.run(store.getOperation());
+    }
+  }
+
+  /// The block that ends last combines all blocks' results, in the order of their numbers.
+  void finishReductions(const Tuple& partial) {
+    const Val blocks = e.word(KernelWord::Blocks);
+    const Val list = e.pointer(NestWord::Partials);
+    const TupleVariable total(e, fold_.across(partial, variant_.threads));
+    const Variable blocksLeft = e.variable(e.i64(0));
+    target_.blockBarrier(e);
+    e.when(blocks > 1, [&] {
+      e.when(thread_ == 0, [&] {
+        fold_.store(total.get(), list, target_.block(e));
+        e.releaseFence();
+      });
+      blocksLeft.set(blocks - 1 - Ticket::draw(e, blocks).number.as(64));
+      e.when(blocksLeft.get() == 0, [&] {
+        mlir::LLVM::FenceOp::create(e.b, mlir::LLVM::AtomicOrdering::acquire, target_.deviceScope());
+        total.set(fold_.identity());
+        e.loop(thread_, blocks.as(32), e.i32(variant_.threads),
+               [&](Val block) { total.set(fold_.combine(total.get(), fold_.load(list, block))); });
+        total.set(fold_.across(total.get(), variant_.threads));
+      });
+    });
+    e.when((blocksLeft.get() == 0) & (thread_ == 0), [&] {
+      storeEnd(fold_.combine(loadStart(), total.get()));
+      if (variant_.runsNext) runStatements(*nest_.next, e.word(KernelWord::End));
+    });
+  }
+
+  Val warp() { return thread_ >> std::countr_zero<unsigned>(lanes_); }
+
+  /// Publishes a tile's total and gives that of all tiles before it; one warp calls this. Each digit of the tile's
+  /// number tells how many nodes of one level of the tree to read, so no chain of waits forms, and the grouping of
+  /// the terms is the same in every run.
+  Tuple totalBefore(const Ticket& ticket, const Tuple& total) {
+    const Val tiles = e.word(KernelWord::Blocks);
+    const GlobalSlots slots(e, e.pointer(NestWord::Partials), tiles * 2, static_cast<int>(2 * total.size()),
+                            ticket.run);
+    const auto publish = [&](Val when, Val slot, const Tuple& tuple) {
+      SmallVector<Val> words;
+      for (const Val field : tuple) words.append(encodeSlot(e, field));
+      e.when(when & (thread_ == 0), [&] { slots.publish(slot, words); });
+    };
+    const auto await = [&](Val slot) {
+      Tuple tuple = fold_.identity();
+      int next = 0;
+      for (Val& field : tuple) {
+        SmallVector<Val> words = encodeSlot(e, field);
+        SmallVector<Variable> polled;
+        while (polled.size() < words.size()) polled.push_back(e.variable(e.integer(64)));
+        waitWhile(e, Waiters::Lane, [&] {
+          Val pending = e.boolean(false);
+          for (auto [k, word] : llvm::enumerate(polled)) {
+            word.set(e.load(e.integer(64), slots.address(slot, next + static_cast<int>(k)), Memory::Relaxed));
+            pending = pending | isPending(word.get());
+          }
+          return pending;
+        });
+        next += static_cast<int>(words.size());
+        field = decodeSlot(e, field.getType(), llvm::map_to_vector(polled, [](const Variable& v) { return v.get(); }));
+      }
+      return tuple;
+    };
+
+    const TupleVariable before(e, fold_.identity());
+    const Variable node = e.variable(ticket.number.as(64));
+    const Variable levelStart = e.variable(e.i64(0));
+    const Variable levelSize = e.variable(tiles);
+    const Variable endsNode = e.variable(e.boolean(true));
+    publish(endsNode.get(), node.get(), total);
+    e.loopWhile([&] { return node.get() != 0; },
+                [&] {
+                  const Val digit = node.get() & kLastDigit;
+                  const TupleVariable siblings(e, fold_.identity());
+                  e.loop(thread_.as(64), digit, e.i64(lanes_), [&](Val sibling) {
+                    siblings.set(fold_.combine(siblings.get(), await(levelStart.get() + node.get() - digit + sibling)));
+                  });
+                  before.set(fold_.combine(fold_.across(siblings.get(), lanes_), before.get()));
+                  node.set(node.get() >> kRadixBits);
+                  levelStart.set(levelStart.get() + levelSize.get());
+                  levelSize.set(levelSize.get() >> kRadixBits);
+                  endsNode.set(endsNode.get() & (digit == kLastDigit));
+                  publish(endsNode.get(), levelStart.get() + node.get(), fold_.combine(before.get(), total));
+                });
+    return before.get();
+  }
+
+  /// A tile computes its terms, learns what comes before it, and then runs its tasks from their right values.
+  void scan() {
+    const Ticket ticket = Ticket::draw(e, e.word(KernelWord::Blocks));
+    const TupleVariable start(e, fold_.identity());
+    e.when((ticket.number == 0) & (thread_ == 0), [&] {
+      start.set(loadStart());
+      // The last tile writes the same elements.
+      if (variant_.runsPrevious) e.releaseFence();
+    });
+    lanes_ > 1 ? scanTile(ticket, start.get()) : scanRange(ticket, start.get());
+  }
+
+  void scanRange(const Ticket& ticket, const Tuple& start) {
+    const Val tile = ticket.number.as(64);
+    const Val isLast = tile == e.word(KernelWord::Blocks) - 1;
+    const TupleVariable running(e, start);
+    e.when(~isLast, [&] { foldRange(tile, running, &nest_.scanSlice); });
+    running.set(fold_.combine(start, totalBefore(ticket, running.get())));
+    forEachTaskOf(tile, [&](NestIteration::Several& task) {
+      task.front().start(nest_.carries, running.get());
+      task.front().run(nest_.body);
+      running.set(task.front().outcome(nest_.carries));
+    });
+    e.when(isLast, [&] { storeEnd(running.get()); });
+  }
+
+  void scanTile(const Ticket& ticket, const Tuple& start) {
+    const int unroll = variant_.unroll;
+    const Val inTile = warp() * (lanes_ * unroll) + (thread_ & (lanes_ - 1));
+    NestIteration::Several tasks =
+        tasksFrom(narrowed(ticket.number) * (variant_.threads * unroll) + narrowed(inTile), lanes_, unroll);
+    for (NestIteration& task : tasks) task.restrictTo(&nest_.scanSlice);
+    NestIteration::runTogether(tasks, nest_.body);
+
+    std::vector<Tuple> inWarp;
+    Tuple ofWarp = fold_.identity();
+    for (NestIteration& task : tasks) {
+      const Tuple own = inWarp.empty() ? start : fold_.identity();
+      const Fold::Prefix row = fold_.scanLanes(fold_.combine(own, task.outcome(nest_.carries)));
+      inWarp.push_back(fold_.combine(fold_.combine(ofWarp, row.before), own));
+      // Or all that it is made of would stay in registers until after the wait.
+      for (const Val field : inWarp.back())
+        for (const Val word : e.toWords(field)) target_.pin(e, word);
+      ofWarp = fold_.combine(ofWarp, row.total);
+    }
+    const Fold::Prefix warps = fold_.scanWarps(ofWarp, variant_.threads);
+    const Val forAll = e.i32(variant_.threads / lanes_);
+    e.when(thread_ < lanes_, [&] {
+      const Tuple before = totalBefore(ticket, warps.total);
+      e.when(thread_ == 0, [&] { fold_.store(before, fold_.sharedList(), forAll); });
+    });
+    target_.blockBarrier(e);
+    const Tuple beforeWarp = fold_.combine(fold_.load(fold_.sharedList(), forAll), warps.before);
+
+    for (auto [task, prefix] : llvm::zip(tasks, inWarp)) {
+      task.restrictTo(nullptr);
+      task.start(nest_.carries, fold_.combine(beforeWarp, prefix));
+    }
+    NestIteration::runTogether(tasks, nest_.body);
+    e.when(ticket.number.as(64) == e.word(KernelWord::Blocks) - 1, [&] {
+      Tuple end = fold_.identity();
+      Val hasEnd = e.boolean(false);
+      for (NestIteration& task : tasks) {
+        const Val isLast = task.active() & (narrowed(task.serial()) == count_ - 1);
+        end = fold_.select(isLast, task.outcome(nest_.carries), end);
+        hasEnd = hasEnd | isLast;
+      }
+      e.when(hasEnd, [&] { storeEnd(end); });
+    });
+  }
+
+  Emitter& e;
+  const analysis::Nest& nest_;
+  const NestVariant& variant_;
+  NestThread common_;
+  const TargetInfo& target_ = e.target();
+  int lanes_ = target_.lanes();
+  Fold fold_{e, nest_.carries};
+  Val thread_ = target_.thread(e);
+  Val count_ = narrowed(e.word(KernelWord::End));
+};
+
+}  // namespace
+
+std::string generateNestKernel(const frontend::Program& program, const analysis::Nest& nest,
+                               const NestVariant& variant) {
+  Emitter e(program.context(), targetInfo(variant.target),
+            wordCount(program, nest.tasks->getParentOfType<ir::PhaseOp>()), variant.threads);
+  e.target().keepResident(e, variant.threads, variant.residentBlocks);
+  NestKernelEmitter(e, program, nest, variant).run();
+  return e.finish();
+}
+
+}  // namespace lcd::codegen

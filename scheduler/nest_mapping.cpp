@@ -1,0 +1,79 @@
+#include "scheduler/nest_mapping.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "scheduler/scheduler.h"
+
+namespace lcd::scheduler {
+namespace {
+
+using Kind = dag::NestShape::Kind;
+
+constexpr int kThreads = 256;
+constexpr std::int64_t kResidentThreads = 2048;
+/// Several waves of blocks even out their ends, and still leave a reduction few results to combine.
+constexpr std::int64_t kWaves = 4;
+constexpr std::int64_t kMaxBlocks = (std::int64_t{1} << 31) - 1;
+constexpr int kInnerUnroll = 4;
+/// Iterations that are worth waking a CPU thread for. A scan's tile of this size also stays in its cache.
+constexpr std::int64_t kWorkPerCpuTile = 1 << 15;
+
+std::int64_t divideUp(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+int powerOfTwo(std::int64_t most, int limit) {
+  return static_cast<int>(std::bit_floor<std::uint64_t>(std::clamp<std::int64_t>(most, 1, limit)));
+}
+
+NestMapping onCpu(const dag::NestShape& shape, const DeviceFacts& device) {
+  std::int64_t tile = divideUp(kWorkPerCpuTile, shape.innerTrips);
+  if (device.multiprocessors == 1) tile = shape.tasks;
+  if (shape.kind != Kind::Scan) tile = std::max(tile, divideUp(shape.tasks, kWaves * device.multiprocessors));
+  return {.blocks = divideUp(shape.tasks, tile), .tileSize = tile};
+}
+
+/// Enough lanes for one round of loads, or more while the device has idle ones.
+int lanesFor(const dag::NestShape& shape, int threads, std::int64_t residentThreads, int warp) {
+  const std::int64_t idle = residentThreads / shape.tasks;
+  if (shape.innerTrips >= threads && idle >= 2 * warp) return threads;
+  const std::int64_t forOneRound = divideUp(shape.innerTrips, kInnerUnroll);
+  return powerOfTwo(std::max(2 * forOneRound - 1, std::min(idle / 2, shape.innerTrips)), warp);
+}
+
+/// The bytes in flight that hide the latency of memory. A scan's tile also has to cover its wait for earlier ones.
+int bytesPerThread(Kind kind) { return kind == Kind::Map ? 64 : kind == Kind::Reduction ? 128 : 256; }
+
+}  // namespace
+
+bool allowsParallelForm(const Options& options) {
+  const bool isFree = !asksForParallelTasks(options) && options.thread_map.empty() && !options.n_warp &&
+                      !options.scheduler && !options.validate_dag_endpoints;
+  if (options.form == Form::Parallel && !isFree)
+    throw InputError(
+        "the parallel form has no graph and picks its own lanes, so it takes none of execution_mode, "
+        "dependence_protocol, thread_map, n_warp, scheduler and validate_dag_endpoints");
+  return isFree && (options.form == Form::Auto || options.form == Form::Parallel);
+}
+
+NestMapping mapNest(const dag::NestShape& shape, const DeviceFacts& device, const Options& options) {
+  if (device.lanes == 1) return onCpu(shape, device);
+  NestMapping mapping{.threads = options.threads_per_block.value_or(kThreads), .innerUnroll = kInnerUnroll};
+  checkBlock(mapping.threads, device);
+  const std::int64_t resident = kResidentThreads * device.multiprocessors;
+  if (shape.sharedDepth > 0) {
+    mapping.lanesPerTask = lanesFor(shape, mapping.threads, resident, device.lanes);
+    mapping.defersTasks = shape.mayDeferTasks && mapping.lanesPerTask < mapping.threads && shape.innerTrips < kThreads;
+  } else if (!shape.hasInnerLoops) {
+    // Fewer tiles are worth more to a scan than a full device.
+    const std::int64_t perThread =
+        shape.tasks / (shape.kind == Kind::Scan ? std::min<std::int64_t>(resident, 2048) : resident);
+    mapping.unroll =
+        powerOfTwo(std::min<std::int64_t>(perThread, bytesPerThread(shape.kind) / std::max(shape.bytes, 16)), 16);
+  }
+  mapping.residentBlocks = std::max(1, (shape.kind == Kind::Scan ? 512 : 1024) / mapping.threads);
+  mapping.tileSize = std::int64_t{mapping.threads} / mapping.lanesPerTask * mapping.unroll;
+  mapping.blocks = std::min(divideUp(shape.tasks, mapping.tileSize),
+                            shape.kind == Kind::Reduction ? kWaves * resident / mapping.threads : kMaxBlocks);
+  return mapping;
+}
+
+}  // namespace lcd::scheduler
