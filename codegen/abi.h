@@ -38,8 +38,11 @@ constexpr int wordOfScalar(const frontend::Signature& signature, std::size_t sca
   return kNamedWords + 3 * signature.slots + kWordsPerScalar * static_cast<int>(scalar);
 }
 
-/// For code on the host. `Buffer` takes the launcher's scalars and task counts, or the dataflow inspector's records.
-enum class HostWord : std::uint8_t { Callback, Context, Buffer, Capacity, Count };
+/// For code on the host. `Buffer` takes the launcher's scalars and task counts.
+enum class HostWord : std::uint8_t { Callback, Context, Buffer, Count };
+/// The dataflow inspector records the tasks `First` to `End` of a phase, counted through all its loops, from
+/// `Position` on. `Blocks` and `Pages` are the tables of `dag::Records`.
+enum class RecordWord : std::uint8_t { First = 2, End, Position, Blocks, Pages, BlankPage };
 
 /// What host code asks of the runtime, with up to two arguments. Unless noted, a nonzero answer stops it.
 enum class HostCall : std::uint8_t {
@@ -61,9 +64,11 @@ enum class HostCall : std::uint8_t {
   EndTask,
   /// (two words) gives the constant's `dag::Ref`.
   Intern,
-  /// Doubles the records' capacity, and gives their address or `kStop`.
-  GrowRecords,
-  /// (words written)
+  /// (end of the records so far) gives the position of a new block, or `kStop`.
+  NextBlock,
+  /// (page) gives the address of its entries, now writable, or `kStop`.
+  AddPage,
+  /// (end of the records)
   FinishRecords,
   /// (site)
   CheckIndexTooLarge,

@@ -1,5 +1,6 @@
 #include "codegen/body_emitter.h"
 #include "codegen/generators.h"
+#include "dag/records.h"
 
 namespace lcd::codegen {
 namespace {
@@ -12,10 +13,9 @@ class DataflowInspectorEmitter final : public BodyEmitter {
       : BodyEmitter(emitter, program),
         structure_(structure),
         formulas_(formulas),
-        records_(e.variable(e.word(HostWord::Buffer))),
-        capacity_(e.variable(e.word(HostWord::Capacity))),
-        used_(e.variable(e.i64(0))),
-        zero_(e.callHost(HostCall::Intern).as(32)) {}
+        zero_(e.callHost(HostCall::Intern).as(32)) {
+    enterBlock(e.word(RecordWord::Position));
+  }
 
   void run(ir::PhaseOp phase) {
     phase.walk([&](ir::StoreOp store) { written_.insert(store.getArray()); });
@@ -23,13 +23,18 @@ class DataflowInspectorEmitter final : public BodyEmitter {
       const Val ref = record(scalar);
       scalarRefs_[scalar.result] = ref;
     }
+    Val before = e.i64(0);
     for (ir::TasksOp tasks : phase.getOps<ir::TasksOp>()) {
-      countedLoop(e.i64(0), valueOf(tasks.getCount()), e.i64(1), [&](Val task) {
+      const auto atLeastZero = [&](Val number) { return e.make<arith::MaxSIOp>(number, e.i64(0)); };
+      const Val count = atLeastZero(valueOf(tasks.getCount()));
+      const Val first = atLeastZero(e.word(RecordWord::First) - before);
+      countedLoop(first, e.min(e.word(RecordWord::End) - before, count), e.i64(1), [&](Val task) {
         bind(tasks.getTask(), task);
         emitBlock(*tasks.getBody());
       });
+      before = before + count;
     }
-    e.callHost(HostCall::FinishRecords, used_.get());
+    e.callHost(HostCall::FinishRecords, blockFirst_.get() + used_.get());
   }
 
  private:
@@ -70,10 +75,32 @@ class DataflowInspectorEmitter final : public BodyEmitter {
   void emitValueAccess(Operation* op) {
     const Value array = op->getOperand(0);
     const Checked at = checkIndex(op);
-    if (auto store = dyn_cast<ir::StoreOp>(op)) return storeChecked(refOf(store.getValue()), array, at);
-    bind(op->getResult(0), written_.contains(array) || ir::isLocal(array)
-                               ? e.load(refType(), baseOf(array), at.index)
-                               : (field(array, Field::Extra) + at.index).as(32));
+    auto store = dyn_cast<ir::StoreOp>(op);
+    if (ir::isLocal(array)) {
+      if (store) return storeChecked(refOf(store.getValue()), array, at);
+      return bind(op->getResult(0), e.load(refType(), baseOf(array), at.index));
+    }
+    const Val element = field(array, Field::Extra) + at.index;
+    if (!written_.contains(array)) return bind(op->getResult(0), element.as(32));
+
+    // See `dag::Contents`.
+    const Val number = (element - dag::kElementBit) >> dag::kPageShift;
+    const Variable page = e.variable(e.load(e.integer(64), e.pointer(RecordWord::Pages), number));
+    const auto entry = [&] { return e.at(e.toPointer(page.get()), element & (dag::kPageWords - 1), refType()); };
+    const auto flipped = [&](Val word) { return e.make<arith::XOrIOp>(word, element.as(32)); };
+    if (!store) return bind(op->getResult(0), flipped(e.load(refType(), entry())));
+    const Val ref = refOf(store.getValue());
+    e.when(e.unlikely(page.get() == e.word(RecordWord::BlankPage)), [&] {
+      page.set(e.callHost(HostCall::AddPage, number));
+      stopIf(page.get() == kStop);
+    });
+    e.when(at.inRange & (page.get() != kStop), [&] { e.store(flipped(ref), entry()); });
+  }
+
+  void enterBlock(Val first) {
+    blockFirst_.set(first);
+    block_.set(e.load(e.integer(64), e.pointer(RecordWord::Blocks), first >> dag::kBlockShift));
+    used_.set(e.i64(0));
   }
 
   void emitInstance(analysis::Instance instance) {
@@ -98,26 +125,23 @@ class DataflowInspectorEmitter final : public BodyEmitter {
       words.push_back(index.as(32));
     }
     words.push_back(e.i32(instance.formula));
-    e.when(used_.get() + words.size() > capacity_.get(), [&] {
-      const Val grown = e.callHost(HostCall::GrowRecords);
-      const Val failed = grown == kStop;
-      stopIf(failed);
-      records_.set(e.select(failed, records_.get(), grown));
-      capacity_.set(e.select(failed, capacity_.get(), capacity_.get() * 2));
-      used_.set(e.select(failed, e.i64(0), used_.get()));
+    e.when(e.unlikely(used_.get() + words.size() > dag::kBlockWords), [&] {
+      const Val next = e.callHost(HostCall::NextBlock, blockFirst_.get() + used_.get());
+      stopIf(next == kStop);
+      enterBlock(e.select(next == kStop, blockFirst_.get(), next));
     });
     const Val first = used_.get();
-    for (auto [k, word] : llvm::enumerate(words))
-      e.store(word, e.at(e.toPointer(records_.get()), first + k, refType()));
+    for (auto [k, word] : llvm::enumerate(words)) e.store(word, e.at(e.toPointer(block_.get()), first + k, refType()));
     used_.set(first + words.size());
-    return (first + (words.size() - 1)).as(32);
+    return (blockFirst_.get() + first + (words.size() - 1)).as(32);
   }
 
   const analysis::Structure& structure_;
   const analysis::Formulas& formulas_;
-  Variable records_;
-  Variable capacity_;
-  Variable used_;
+  /// The block that is being filled: its address, its position, and the words that are taken.
+  Variable block_ = e.variable(e.integer(64));
+  Variable blockFirst_ = e.variable(e.integer(64));
+  Variable used_ = e.variable(e.integer(64));
   Val zero_;
   llvm::DenseSet<Value> written_;
   /// For constants and the phase's scalars.

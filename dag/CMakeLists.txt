@@ -1,11 +1,15 @@
 lcd_component(dag
   buffer.cpp
   chunks.cpp
+  coarsening.cpp
   dataflow.cpp
+  fusion.cpp
   graph.cpp
   operand_sources.cpp
   packing.cpp
   panels.cpp
+  record_uses.cpp
+  records.cpp
   regions.cpp
   stage_rows.cpp
   stages.cpp

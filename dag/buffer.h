@@ -35,6 +35,9 @@ using Buffer = std::vector<T, BufferAllocator<T>>;
 /// Items of a few nanoseconds each that are worth handing to another core.
 constexpr std::size_t kLightGrain = 8192;
 
+/// The grain for `items` that have `work` light items among them.
+constexpr std::size_t grainFor(std::size_t items, std::size_t work) { return kLightGrain * items / (work + 1) + 1; }
+
 /// Calls `visit(begin, end)`, in parallel, for ranges that cover 0 to `size`. None with up to `grain` items is split.
 void forEachRange(std::size_t size, std::size_t grain, const std::function<void(std::size_t, std::size_t)>& visit);
 

@@ -1,7 +1,5 @@
 #include "dag/chunks.h"
 
-#include <tbb/parallel_for.h>
-
 namespace lcd::dag {
 namespace {
 
@@ -15,6 +13,57 @@ Chunk shapeFor(const Dataflow::Node& longest, const Schedule& schedule, int lane
           0, static_cast<std::uint8_t>(logWidth), static_cast<std::uint8_t>(tail)};
 }
 
+class TileChunker {
+ public:
+  TileChunker(const LeveledDataflow& graph, const Schedule& schedule, int lanes, Chunks& chunks)
+      : nodes_(graph.dataflow.nodes), levelOf_(graph.levels.of), schedule_(schedule), lanes_(lanes), chunks_(chunks) {}
+
+  std::vector<Chunk> run(std::size_t tile) {
+    const std::span<const Ref> items = chunks_.tiles[tile];
+    // These loads miss the cache, so they get a loop without branches.
+    keys_.resize(items.size());
+    levels_.resize(items.size());
+    for (std::size_t k = 0; k < items.size(); ++k) {
+      const Dataflow::Node& node = nodes_[items[k]];
+      // By kind, and then longest first, so that a chunk's nodes need about the same width.
+      keys_[k] = (std::uint64_t{node.kind} << 16 | (0xffffU - node.terms)) << 32 | items[k];
+      levels_[k] = levelOf_[items[k]];
+    }
+    found_.clear();
+    for (std::size_t begin = 0, end = 0; begin < items.size(); begin = end) {
+      while (end < items.size() && levels_[end] == levels_[begin]) ++end;
+      addLevel(std::span(keys_).subspan(begin, end - begin), chunks_.tiles.offsets[tile] + begin);
+    }
+    return {found_.begin(), found_.end()};
+  }
+
+ private:
+  void addLevel(std::span<std::uint64_t> keys, std::uint32_t first) {
+    if (!std::ranges::is_sorted(keys)) std::ranges::sort(keys);
+    for (std::size_t next = 0; next < keys.size();) {
+      Chunk chunk = shapeFor(nodes_[static_cast<Ref>(keys[next])], schedule_, lanes_);
+      chunk.first = first + next;
+      const std::size_t end = std::min(keys.size(), next + (lanes_ >> chunk.logWidth));
+      for (; next < end && keys[next] >> 48 == chunk.kind; ++next) {
+        const auto node = static_cast<Ref>(keys[next]);
+        chunks_.tiles.items[first + next] = node;
+        chunks_.positionOf[node] = first + next;
+      }
+      chunk.rows = first + next - chunk.first;
+      found_.push_back(chunk);
+    }
+  }
+
+  std::span<const Dataflow::Node> nodes_;
+  std::span<const std::uint32_t> levelOf_;
+  const Schedule& schedule_;
+  int lanes_;
+  Chunks& chunks_;
+  Buffer<std::uint64_t> keys_;
+  Buffer<std::uint32_t> levels_;
+  Buffer<Chunk> found_;
+};
+
 }  // namespace
 
 Chunks formChunks(const LeveledDataflow& graph, const Schedule& schedule, int lanes) {
@@ -23,29 +72,11 @@ Chunks formChunks(const LeveledDataflow& graph, const Schedule& schedule, int la
                                                           : graph.tiler.cut(schedule.tiling)};
   chunks.ofTile.resize(chunks.tiles.size());
   chunks.positionOf.resize(nodes.size());
-  tbb::parallel_for(std::size_t{0}, chunks.tiles.size(), [&](std::size_t tile) {
-    // By level and kind, and then longest first, so that a chunk's nodes need about the same width.
-    std::vector<std::pair<std::uint64_t, Ref>> sorted;
-    sorted.reserve(chunks.tiles[tile].size());
-    for (const Ref node : chunks.tiles[tile]) {
-      const std::uint64_t group = std::uint64_t{graph.levels.of[node]} << 8 | nodes[node].kind;
-      sorted.emplace_back(group << 16 | (0xffffU - nodes[node].terms), node);
-    }
-    if (!std::ranges::is_sorted(sorted)) std::ranges::sort(sorted);
-
-    std::vector<Chunk>& result = chunks.ofTile[tile];
-    std::uint64_t openGroup = ~std::uint64_t{0};
-    for (std::uint32_t position = chunks.tiles.offsets[tile]; const auto& [key, node] : sorted) {
-      if (key >> 16 != openGroup || result.back().rows == lanes >> result.back().logWidth) {
-        openGroup = key >> 16;
-        result.push_back(shapeFor(nodes[node], schedule, lanes));
-        result.back().first = position;
-      }
-      ++result.back().rows;
-      chunks.tiles.items[position] = node;
-      chunks.positionOf[node] = position++;
-    }
-  });
+  forEachRange(chunks.tiles.size(), grainFor(chunks.tiles.size(), 4 * nodes.size()),
+               [&](std::size_t begin, std::size_t end) {
+                 TileChunker chunker(graph, schedule, lanes, chunks);
+                 for (std::size_t tile = begin; tile < end; ++tile) chunks.ofTile[tile] = chunker.run(tile);
+               });
   return chunks;
 }
 

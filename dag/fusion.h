@@ -1,22 +1,17 @@
 #pragma once
 
 #include "dag/dataflow.h"
+#include "dag/records.h"
 
 namespace lcd::dag {
 
-/// What the inspector leaves: for each formula that the loop evaluates, its operands, its check's index if it has one,
-/// and its number. A `Ref` to an earlier result is the position of that number.
-using Records = std::span<std::uint32_t>;
-
-/// The final contents of an array that outlives the phase.
-struct Output {
-  int array;
-  std::span<const Ref> contents;
-};
+/// Throws if records cannot describe these formulas.
+void checkRecordable(std::span<const FormulaShape> formulas);
 
 /// Drops what no output or check needs, and fuses each chain of updates, with the formula that consumes it, into one
-/// node. This is what turns a scatter into a gather. Overwrites `records`.
-Dataflow buildDataflow(Records records, std::vector<FormulaShape> formulas, ElementSpace elements,
-                       std::span<const Output> outputs);
+/// node. This is what turns a scatter into a gather. `outputs` are the arrays that outlive the phase. Overwrites
+/// `records`.
+Dataflow buildDataflow(Records& records, std::vector<FormulaShape> formulas, ElementSpace elements,
+                       std::span<const int> outputs);
 
 }  // namespace lcd::dag

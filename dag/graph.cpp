@@ -7,18 +7,24 @@
 
 namespace lcd::dag {
 
-Levels::Levels(const Graph& graph) : of(graph.size()) {
-  statistics.tasks = static_cast<std::int64_t>(graph.size());
-  for (std::size_t node = 0; node < graph.size(); ++node) {
+Levels::Levels(const Graph& graph) : of(graph.size() + 1) {
+  // This is the one serial pass of planning, so it has no branch on the inputs: an element counts as a last node that
+  // lies one level before the first.
+  const auto count = static_cast<Ref>(graph.size());
+  of[count] = kNone;
+  std::uint32_t deepest = 0;
+  std::int64_t edges = 0;
+  for (Ref node = 0; node < count; ++node) {
     std::uint32_t level = 0;
     for (const Ref input : graph.inputsOf(node)) {
-      if (!isNode(input)) continue;
-      level = std::max(level, of[input] + 1);
-      ++statistics.edges;
+      level = std::max(level, of[std::min(input, count)] + 1);
+      edges += isNode(input);
     }
     of[node] = level;
-    statistics.levels = std::max<std::int64_t>(statistics.levels, level + 1);
+    deepest = std::max(deepest, level + 1);
   }
+  of.pop_back();
+  statistics = {.tasks = count, .edges = edges, .levels = deepest};
   nodes = groupBy(std::views::iota(Ref{0}, static_cast<Ref>(graph.size())), statistics.levels,
                   [&](Ref node) { return of[node]; });
   for (std::size_t level = 0; level < nodes.size(); ++level)

@@ -1,5 +1,6 @@
 // Works out where each operand of each kind of node is read from.
 
+#include <atomic>
 #include <unordered_map>
 
 #include "dag/dataflow.h"
@@ -16,34 +17,87 @@ void forEachOperand(auto& dataflow, std::size_t node, auto visit) {
     for (auto& source : kind.term) visit(source, position++);
 }
 
-void forEachSource(Dataflow& dataflow, auto visit) {
-  for (NodeKind& kind : dataflow.kinds)
-    for (auto* sources : {&kind.head, &kind.term})
-      for (OperandSource& source : *sources) visit(source);
+/// What one operand of a kind has been seen to read.
+struct Seen {
+  void add(int other, const ElementSpace& elements) {
+    several |= source.array >= 0 && source.array != other;
+    if (source.array < 0 || elements.arrays()[source.array].fixed) source.array = other;
+    first = elements.refOf(source.array, 0);
+    size = elements.arrays()[source.array].size;
+  }
+  void note(Ref ref, const ElementSpace& elements) {
+    source.nodes |= isNode(ref);
+    if (ref - first >= size && !isNode(ref)) add(elements.arrayOf(ref), elements);
+  }
+
+  OperandSource source;
+  bool several = false;
+  Ref first = 0;
+  std::uint32_t size = 0;
+};
+
+/// For each kind, its head's operands and then a term's.
+using SeenByKind = std::vector<Buffer<Seen>>;
+
+SeenByKind observe(const Dataflow& dataflow, std::size_t begin, std::size_t end) {
+  SeenByKind seen;
+  for (const NodeKind& kind : dataflow.kinds) seen.emplace_back(kind.head.size() + kind.term.size());
+  for (std::size_t node = begin; node < end; ++node) {
+    const std::span<const Ref> inputs = dataflow.graph.inputsOf(node);
+    const std::size_t heads = dataflow.kinds[dataflow.nodes[node].kind].head.size();
+    const std::span<Seen> operands = seen[dataflow.nodes[node].kind];
+    for (std::size_t operand = 0; const Ref input : inputs) {
+      operands[operand].note(input, dataflow.elements);
+      operand = operand + 1 < operands.size() ? operand + 1 : heads;
+    }
+  }
+  return seen;
 }
 
 /// Gives each operand one array, a live one if it reads any. True if some operand reads several.
 bool chooseArrays(Dataflow& dataflow) {
-  const ElementSpace& elements = dataflow.elements;
-  const auto isFixed = [&](int array) { return elements.arrays()[array].fixed; };
-  std::unordered_map<const OperandSource*, bool> readsSeveral;
-  for (std::size_t node = 0; node < dataflow.nodes.size(); ++node) {
-    forEachOperand(dataflow, node, [&](OperandSource& source, std::size_t position) {
-      const Ref ref = dataflow.graph.inputs[position];
-      source.nodes |= isNode(ref);
-      if (isNode(ref) || (source.array >= 0 && elements.holds(source.array, ref))) return;
-      if (source.array >= 0) readsSeveral[&source] = true;
-      if (source.array < 0 || isFixed(source.array)) source.array = elements.arrayOf(ref);
-    });
-  }
+  const Parts parts(dataflow.nodes.size(), grainFor(dataflow.nodes.size(), dataflow.graph.inputs.size()));
+  std::vector<SeenByKind> ofPart(parts.size());
+  parts.forEach(
+      [&](std::size_t part, std::size_t begin, std::size_t end) { ofPart[part] = observe(dataflow, begin, end); });
   bool needsCopies = false;
-  forEachSource(dataflow, [&](OperandSource& source) {
-    if (source.array >= 0 && !source.nodes && isFixed(source.array))
-      source.array = -1;
-    else
-      needsCopies |= readsSeveral[&source];
-  });
+  for (std::size_t number = 0; number < dataflow.kinds.size(); ++number) {
+    NodeKind& kind = dataflow.kinds[number];
+    for (std::size_t operand = 0; operand < kind.head.size() + kind.term.size(); ++operand) {
+      Seen all;
+      for (const SeenByKind& seen : ofPart) {
+        const Seen& here = seen[number][operand];
+        all.source.nodes |= here.source.nodes;
+        all.several |= here.several;
+        if (here.source.array >= 0) all.add(here.source.array, dataflow.elements);
+      }
+      if (all.source.array >= 0 && !all.source.nodes && dataflow.elements.arrays()[all.source.array].fixed)
+        all.source.array = -1;
+      else
+        needsCopies |= all.several;
+      (operand < kind.head.size() ? kind.head[operand] : kind.term[operand - kind.head.size()]) = all.source;
+    }
+  }
   return needsCopies;
+}
+
+/// Whether `holds(node, index)` for some element of `array` that a node reads.
+bool anyRead(const Dataflow& dataflow, int array, const auto& holds) {
+  std::vector<std::uint8_t> inTerms;
+  for (const NodeKind& kind : dataflow.kinds)
+    inTerms.push_back(std::ranges::count(kind.term, array, &OperandSource::array) > 0);
+  std::atomic<bool> found = false;
+  forEachRange(dataflow.nodes.size(), kLightGrain, [&](Ref begin, Ref end) {
+    for (Ref node = begin; node < end && !found.load(std::memory_order_relaxed); ++node) {
+      const std::uint8_t kind = dataflow.nodes[node].kind;
+      const std::span<const Ref> inputs = dataflow.graph.inputsOf(node);
+      for (const Ref input : inTerms[kind] ? inputs : inputs.first(dataflow.kinds[kind].head.size()))
+        if (!isNode(input) && dataflow.elements.holds(array, input) &&
+            holds(node, dataflow.elements.indexIn(array, input)))
+          found = true;
+    }
+  });
+  return found;
 }
 
 /// Puts a copy node for each stray element in front of all other nodes.
@@ -96,10 +150,7 @@ void insertCopies(Dataflow& dataflow) {
 }  // namespace
 
 void assignSources(Dataflow& dataflow) {
-  while (chooseArrays(dataflow)) {
-    insertCopies(dataflow);
-    forEachSource(dataflow, [](OperandSource& source) { source = {}; });
-  }
+  while (chooseArrays(dataflow)) insertCopies(dataflow);
 }
 
 bool readsWhatOthersWrite(const Dataflow& dataflow, int read, int written) {
@@ -109,17 +160,19 @@ bool readsWhatOthersWrite(const Dataflow& dataflow, int read, int written) {
   };
   if (std::ranges::none_of(dataflow.kinds, gathers) || !std::ranges::count(dataflow.kinds, written, &NodeKind::output))
     return false;
-  std::vector<Ref> writerOf(dataflow.elements.arrays()[written].size, kNone);
-  for (Ref node = 0; node < dataflow.nodes.size(); ++node)
-    if (dataflow.kinds[dataflow.nodes[node].kind].output == written) writerOf[dataflow.nodes[node].outputIndex] = node;
-  for (Ref node = 0; node < dataflow.nodes.size(); ++node) {
-    for (const Ref input : dataflow.graph.inputsOf(node)) {
-      if (isNode(input) || !dataflow.elements.holds(read, input)) continue;
-      const Ref writer = writerOf[dataflow.elements.indexIn(read, input)];
-      if (writer != kNone && writer != node && !std::ranges::count(dataflow.graph.inputsOf(writer), node)) return true;
-    }
-  }
-  return false;
+  const auto writes = [&](Ref node) { return dataflow.kinds[dataflow.nodes[node].kind].output == written; };
+  const auto isNotItsOwn = [&](Ref node, std::uint32_t index) {
+    return !writes(node) || dataflow.nodes[node].outputIndex != index;
+  };
+  if (!anyRead(dataflow, read, isNotItsOwn)) return false;
+  Buffer<Ref> writerOf = filledBuffer(dataflow.elements.arrays()[written].size, kNone);
+  forEachIndex(dataflow.nodes.size(), kLightGrain, [&](Ref node) {
+    if (writes(node)) writerOf[dataflow.nodes[node].outputIndex] = node;
+  });
+  return anyRead(dataflow, read, [&](Ref node, std::uint32_t index) {
+    const Ref writer = writerOf[index];
+    return writer != kNone && writer != node && !std::ranges::count(dataflow.graph.inputsOf(writer), node);
+  });
 }
 
 }  // namespace lcd::dag

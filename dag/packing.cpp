@@ -1,9 +1,10 @@
 #include "dag/packing.h"
 
-#include <tbb/parallel_for.h>
-
+#include <array>
 #include <atomic>
 #include <numeric>
+
+#include "dag/prefetch.h"
 
 namespace lcd::dag {
 namespace {
@@ -14,7 +15,7 @@ constexpr std::uint32_t placed(Place place, std::uint32_t index) {
   return static_cast<std::uint32_t>(place) << kPlaceShift | index;
 }
 
-/// Counts, scans and fills, with tiles in parallel.
+/// Counts, scans and fills, each in parallel.
 class Packer {
  public:
   Packer(const LeveledDataflow& graph, const Chunks& chunks, const Schedule& schedule)
@@ -23,11 +24,13 @@ class Packer {
   }
 
   Packed run() {
-    numberGlobalSlots();
     const std::size_t tiles = chunks_.tiles.size();
     std::vector<Extent> starts(tiles + 1);
-    tbb::parallel_for(std::size_t{0}, tiles, [&](std::size_t tile) {
-      for (const Chunk& chunk : chunks_.ofTile[tile]) starts[tile + 1] = after(chunk, starts[tile + 1]);
+    const std::size_t tileGrain = grainFor(tiles, dataflow_.nodes.size() / 2);
+    forEachIndex(tiles, tileGrain, [&](std::size_t tile) {
+      Extent size;
+      for (const Chunk& chunk : chunks_.ofTile[tile]) size = after(chunk, size);
+      starts[tile + 1] = size;
     });
     for (std::size_t tile = 0; tile < tiles; ++tile) {
       const bool startsLevel =
@@ -39,13 +42,19 @@ class Packer {
       starts[tile + 1].coefficients += starts[tile].coefficients;
     }
     const Extent total = starts.back();
-    if (std::max(total.indices, total.coefficients) >= kNone || packed_.globalSlots > kIndexMask)
-      throw TooLarge("over 2^32 packed operands");
+    if (std::max(total.indices, total.coefficients) >= kNone) throw TooLarge("over 2^32 packed operands");
     packed_.chunkOffsets.push_back(total.chunks);
     packed_.chunks.resize(total.chunks);
-    packed_.indices.assign(total.indices, kNone);
-    packed_.coefficients.assign(total.coefficients, kNone);
-    tbb::parallel_for(std::size_t{0}, tiles, [&](std::size_t tile) { fillTile(tile, starts[tile]); });
+    packed_.indices.resize(total.indices);
+    packed_.coefficients.resize(total.coefficients);
+    placed_.resize(total.chunks);
+    forEachIndex(tiles, tileGrain, [&](std::size_t tile) { describeChunks(tile, starts[tile]); });
+    numberGlobalSlots();
+    forEachRange(total.chunks, grainFor(total.chunks, 2 * dataflow_.graph.inputs.size()),
+                 [&](std::size_t begin, std::size_t end) {
+                   Tile tile;
+                   for (std::size_t chunk = begin; chunk < end; ++chunk) fillChunk(chunk, tile);
+                 });
     return std::move(packed_);
   }
 
@@ -55,10 +64,11 @@ class Packer {
     std::size_t indices = 0;
     std::size_t coefficients = 0;
   };
-  /// What the filling of one tile carries along.
+  /// What the filling of a tile's chunks carries along.
   struct Tile {
     std::uint32_t first;
-    std::vector<std::pair<std::uint64_t, std::uint32_t>> termOrder;
+    /// Each term's number, below the level after which it can be had.
+    std::array<std::uint64_t, Dataflow::kMaxTerms> termOrder;
   };
 
   [[nodiscard]] bool isTiled() const { return schedule_.mode == ExecutionMode::SyncFree; }
@@ -72,17 +82,48 @@ class Packer {
             cursor(chunk, layout.coefficients, start.coefficients).bodyTerm(chunk.steps, 0, 0)};
   }
 
+  [[nodiscard]] std::span<const Ref> nodesOf(const Chunk& chunk) const {
+    return std::span(chunks_.tiles.items).subspan(chunk.first, chunk.rows);
+  }
+  void prefetchAfter(std::size_t chunk) const {
+    if (chunk + 1 < placed_.size()) prefetchInputs(dataflow_.graph, nodesOf(*placed_[chunk + 1]));
+  }
+
   /// Only a node that another tile reads gets a global slot. They are numbered in execution order, for locality.
   void numberGlobalSlots() {
-    globalSlotAt_.assign(dataflow_.nodes.size(), kNone);
-    tbb::parallel_for(std::size_t{0}, chunks_.tiles.size(), [&](std::size_t tile) {
-      for (const Ref node : chunks_.tiles[tile])
-        for (const Ref input : dataflow_.graph.inputsOf(node))
-          if (isNode(input) && chunks_.positionOf[input] < chunks_.tiles.offsets[tile])
-            std::atomic_ref(globalSlotAt_[chunks_.positionOf[input]]).store(0, std::memory_order_relaxed);
+    Buffer<std::uint8_t> isRead = filledBuffer<std::uint8_t>(dataflow_.nodes.size(), 0);
+    if (chunks_.tiles.size() > 1) markReadsOfOtherTiles(isRead);
+    const Parts parts(isRead.size(), 4 * kLightGrain);
+    std::vector<std::uint32_t> firstSlots(parts.size() + 1);
+    parts.forEach([&](std::size_t part, std::size_t begin, std::size_t end) {
+      firstSlots[part + 1] = std::reduce(isRead.data() + begin, isRead.data() + end, 0U);
     });
-    for (std::uint32_t& slot : globalSlotAt_)
-      if (slot != kNone) slot = packed_.globalSlots++;
+    std::partial_sum(firstSlots.begin(), firstSlots.end(), firstSlots.begin());
+    packed_.globalSlots = firstSlots.back();
+    if (packed_.globalSlots > kIndexMask) throw TooLarge("over 2^30 values that pass between tiles");
+    globalSlotAt_.resize(isRead.size());
+    parts.forEach([&](std::size_t part, std::size_t begin, std::size_t end) {
+      std::uint32_t slot = firstSlots[part];
+      for (std::size_t position = begin; position < end; slot += isRead[position++])
+        globalSlotAt_[position] = isRead[position] ? slot : kNone;
+    });
+  }
+
+  void markReadsOfOtherTiles(std::span<std::uint8_t> isRead) const {
+    forEachIndex(placed_.size(), grainFor(placed_.size(), dataflow_.graph.inputs.size()), [&](std::size_t number) {
+      const Chunk chunk = *placed_[number];
+      const std::uint32_t tileFirst = chunk.first - packed_.chunks[number].firstSlot;
+      const std::span<const std::uint32_t> positionOf = chunks_.positionOf;
+      prefetchAfter(number);
+      for (const Ref node : nodesOf(chunk)) {
+        for (const Ref input : dataflow_.graph.inputsOf(node)) {
+          if (!isNode(input) || positionOf[input] >= tileFirst) continue;
+          // Only the first reader takes the cache line from other cores.
+          const std::atomic_ref mark(isRead[positionOf[input]]);
+          if (!mark.load(std::memory_order_relaxed)) mark.store(1, std::memory_order_relaxed);
+        }
+      }
+    });
   }
 
   [[nodiscard]] std::uint32_t locate(Ref ref, const OperandSource& source, const Tile& tile) const {
@@ -107,22 +148,22 @@ class Packer {
   }
 
   /// Orders a node's terms by when they can be had, so that the last to arrive need the least work after them.
-  void orderTerms(std::span<const Ref> terms, std::size_t count, Tile& tile) const {
-    tile.termOrder.clear();
-    for (std::uint32_t term = 0; term < count; ++term) {
+  void orderTerms(std::span<const Ref> terms, std::size_t count, std::size_t arity, Tile& tile) const {
+    const std::span order = std::span(tile.termOrder).first(count);
+    for (std::size_t term = 0; term < count; ++term) {
       std::uint64_t arrival = 0;
-      for (const Ref operand : terms.subspan(term * (terms.size() / count), terms.size() / count))
+      for (const Ref operand : terms.subspan(term * arity, arity))
         if (isNode(operand)) arrival = std::max<std::uint64_t>(arrival, levels_.of[operand] + 1);
-      tile.termOrder.emplace_back(arrival, term);
+      order[term] = arrival << 32 | term;
     }
-    std::ranges::sort(tile.termOrder);
+    if (!std::ranges::is_sorted(order)) std::ranges::sort(order);
   }
 
-  void fillNode(const Chunk& chunk, std::size_t row, const Extent& start, Tile& tile) {
+  void fillNode(const Chunk chunk, std::size_t row, const Extent& start, Tile& tile) {
     const Ref number = chunks_.tiles.items[chunk.first + row];
-    const Dataflow::Node& node = dataflow_.nodes[number];
+    const Dataflow::Node node = dataflow_.nodes[number];
     const NodeKind& kind = dataflow_.kinds[chunk.kind];
-    const KindLayout& layout = layouts_[chunk.kind];
+    const KindLayout layout = layouts_[chunk.kind];
     const Cursor indices = cursor(chunk, layout.indices, start.indices);
     const Cursor coefficients = cursor(chunk, layout.coefficients, start.coefficients);
     const auto inputs = dataflow_.graph.inputsOf(number);
@@ -139,12 +180,13 @@ class Packer {
     set(HeadRow::CheckIndex, node.checkIndex);
 
     const auto terms = inputs.subspan(kind.head.size());
-    orderTerms(terms, node.terms, tile);
+    if (chunk.steps) orderTerms(terms, node.terms, kind.term.size(), tile);
     for (int k = 0; k < node.terms; ++k) {
-      const auto operands = terms.subspan(tile.termOrder[k].second * kind.term.size());
+      const auto operands =
+          terms.subspan((chunk.steps ? static_cast<std::uint32_t>(tile.termOrder[k]) : k) * kind.term.size());
       const int inTail = k - (node.terms - chunk.tail);
       const std::size_t step = k >> chunk.logWidth;
-      const std::size_t lane = (row << chunk.logWidth) + k % (1 << chunk.logWidth);
+      const std::size_t lane = (row << chunk.logWidth) + (k & ((1 << chunk.logWidth) - 1));
       const auto rowsOf = [&](const Cursor& stream) {
         return [&](int operand) {
           return inTail >= 0 ? stream.tailTerm(inTail, operand, row) : stream.bodyTerm(step, operand, lane);
@@ -154,18 +196,29 @@ class Packer {
     }
   }
 
-  void fillTile(std::size_t number, Extent start) {
-    Tile tile{chunks_.tiles.offsets[number]};
-    for (const Chunk& chunk : chunks_.ofTile[number]) {
-      for (std::size_t row = 0; row < chunk.rows; ++row) fillNode(chunk, row, start, tile);
+  void fillChunk(std::size_t number, Tile& tile) {
+    const Chunk chunk = *placed_[number];
+    const PackedChunk& descriptor = packed_.chunks[number];
+    const Extent start{number, descriptor.firstIndex, descriptor.firstCoefficient};
+    const Extent end = after(chunk, start);
+    std::fill(packed_.indices.data() + start.indices, packed_.indices.data() + end.indices, kNone);
+    std::fill(packed_.coefficients.data() + start.coefficients, packed_.coefficients.data() + end.coefficients, kNone);
+    prefetchAfter(number);
+    tile.first = chunk.first - descriptor.firstSlot;
+    for (std::size_t row = 0; row < chunk.rows; ++row) fillNode(chunk, row, start, tile);
+  }
+
+  void describeChunks(std::size_t tile, Extent start) {
+    for (const Chunk& chunk : chunks_.ofTile[tile]) {
+      placed_[start.chunks] = &chunk;
       const auto bits = [](BitField field, std::uint32_t value) { return value << field.shift; };
 
-      packed_.chunks[start.chunks] = {static_cast<std::uint32_t>(start.indices),
-                                      static_cast<std::uint32_t>(start.coefficients), chunk.first - tile.first,
-                                      bits(PackedChunk::kSteps, chunk.steps) | bits(PackedChunk::kKind, chunk.kind) |
-                                          bits(PackedChunk::kRows, chunk.rows) |
-                                          bits(PackedChunk::kLogWidth, chunk.logWidth) |
-                                          bits(PackedChunk::kTail, chunk.tail)};
+      packed_.chunks[start.chunks] = {
+          static_cast<std::uint32_t>(start.indices), static_cast<std::uint32_t>(start.coefficients),
+          chunk.first - chunks_.tiles.offsets[tile],
+          bits(PackedChunk::kSteps, chunk.steps) | bits(PackedChunk::kKind, chunk.kind) |
+              bits(PackedChunk::kRows, chunk.rows) | bits(PackedChunk::kLogWidth, chunk.logWidth) |
+              bits(PackedChunk::kTail, chunk.tail)};
       start = after(chunk, start);
     }
   }
@@ -175,7 +228,9 @@ class Packer {
   const Chunks& chunks_;
   const Schedule& schedule_;
   std::vector<KindLayout> layouts_;
-  std::vector<std::uint32_t> globalSlotAt_;
+  /// The chunk behind each descriptor.
+  Buffer<const Chunk*> placed_;
+  Buffer<std::uint32_t> globalSlotAt_;
   Packed packed_;
 };
 

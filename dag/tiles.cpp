@@ -1,10 +1,35 @@
 #include "dag/tiles.h"
 
-#include <algorithm>
-#include <numeric>
+#include <tbb/collaborative_call_once.h>
+
+#include "dag/coarsening.h"
 
 namespace lcd::dag {
 namespace {
+
+constexpr std::size_t kShortestStrand = 8;
+constexpr std::size_t kFewestStrandsAbreast = 4;
+
+auto upTo(std::size_t count) { return std::views::iota(Ref{0}, static_cast<Ref>(count)); }
+
+Buffer<Ref> numbersUpTo(std::size_t count) {
+  Buffer<Ref> numbers(count);
+  forEachIndex(count, 4 * kLightGrain, [&](std::size_t k) { numbers[k] = k; });
+  return numbers;
+}
+
+/// Which of `shares` even shares of `total` a position falls in.
+struct EvenShares {
+  EvenShares(std::size_t shares, std::size_t total)
+      : perPosition(static_cast<double>(shares) / static_cast<double>(total)) {}
+  std::uint32_t operator()(std::uint32_t position) const {
+    return static_cast<std::uint32_t>((position + 0.5) * perPosition);
+  }
+  double perPosition;
+};
+
+/// How many of the groups are worth handing to another core.
+std::size_t grainOf(const Groups& groups) { return grainFor(groups.size(), groups.items.size()); }
 
 /// Splits each group evenly into pieces of at most `capacity`, and drops the empty ones.
 Groups splitEvenly(Groups groups, std::size_t capacity) {
@@ -18,53 +43,138 @@ Groups splitEvenly(Groups groups, std::size_t capacity) {
   return {std::move(offsets), std::move(groups.items)};
 }
 
+/// How many levels of a typical cell, whose nodes are listed by level, fill a tile where the cell is widest.
+std::size_t levelsPerTile(const Groups& cells, const Levels& levels, std::size_t capacity) {
+  std::vector<std::size_t> widths(cells.size());
+  forEachIndex(cells.size(), grainOf(cells), [&](std::size_t cell) {
+    std::size_t widest = 0;
+    std::size_t width = 0;
+    for (std::uint32_t level = kNone; const Ref node : cells[cell]) {
+      width = std::exchange(level, levels.of[node]) == levels.of[node] ? width + 1 : 1;
+      widest = std::max(widest, width);
+    }
+    widths[cell] = widest;
+  });
+  const auto typical = widths.begin() + std::ssize(widths) * 9 / 10;
+  std::ranges::nth_element(widths, typical);
+  return std::max<std::size_t>(capacity / std::max<std::size_t>(*typical, 1), 1);
+}
+
+/// Cuts all cells at the same multiples of `height` levels, and lists the pieces band by band, each band in `order`.
+Groups cutIntoBands(const Groups& cells, std::span<const Ref> order, const Levels& levels, std::size_t height) {
+  const auto bandOf = [&](Ref node) { return levels.of[node] / height; };
+  std::vector<std::span<const Ref>> pieces;
+  for (const Ref cell : order) {
+    for (std::span<const Ref> rest = cells[cell]; !rest.empty(); rest = rest.subspan(pieces.back().size()))
+      pieces.emplace_back(rest.begin(), std::ranges::upper_bound(rest, bandOf(rest[0]), {}, bandOf));
+  }
+  const Buffer<Ref> sorted =
+      groupBy(upTo(pieces.size()), levels.nodes.size() / height + 1, [&](Ref k) { return bandOf(pieces[k][0]); }).items;
+  Groups bands{{0}, Buffer<Ref>(cells.items.size())};
+  for (const Ref piece : sorted) bands.offsets.push_back(bands.offsets.back() + pieces[piece].size());
+  forEachIndex(sorted.size(), grainOf(bands),
+               [&](std::size_t k) { std::ranges::copy(pieces[sorted[k]], &bands.items[bands.offsets[k]]); });
+  return bands;
+}
+
 }  // namespace
 
-const std::vector<std::uint32_t>& Tiler::crossOrder() const {
-  std::call_once(once_, [&] {
-    // Depth first from the last node, always into the latest input that is left.
-    constexpr std::uint32_t kExpanded = kNone - 1;
-    crossOrder_.assign(graph_.size(), kNone);
-    std::uint32_t next = 0;
-    std::vector<Ref> stack;
-    for (auto sink = static_cast<Ref>(graph_.size()); sink-- > 0;) {
-      for (stack.push_back(sink); !stack.empty();) {
-        std::uint32_t& position = crossOrder_[stack.back()];
-        if (position != kNone) {
-          if (position == kExpanded) position = next++;
-          stack.pop_back();
-          continue;
-        }
-        position = kExpanded;
-        const std::ptrdiff_t firstInput = std::ssize(stack);
-        for (const Ref input : graph_.inputsOf(stack.back()))
-          if (isNode(input) && crossOrder_[input] == kNone) stack.push_back(input);
-        std::sort(stack.begin() + firstInput, stack.end());
-      }
+/// What cross cuts keep whole: strands if the graph has them, and else nodes. Each part is found on first use.
+class Tiler::Units {
+ public:
+  Units(const Graph& graph, const Levels& levels) : nodes_(graph), levels_(levels) {}
+
+  Strands strands() {
+    tbb::collaborative_call_once(findsStrands_, [&] { findStrands(); });
+    return strands_;
+  }
+  /// Must come before the members below.
+  const Buffer<Ref>& crossOrder() {
+    tbb::collaborative_call_once(findsOrder_, [&] {
+      strands();
+      crossOrder_ = dag::crossOrder(graph());
+    });
+    return crossOrder_;
+  }
+  [[nodiscard]] const Graph& graph() const { return strands_.count ? ofStrands_ : nodes_; }
+  [[nodiscard]] Ref firstNodeOf(Ref unit) const { return strands_.count ? firstNodes_[unit] : unit; }
+  [[nodiscard]] Ref sizeOf(Ref unit) const { return firstNodeOf(unit + 1) - firstNodeOf(unit); }
+  [[nodiscard]] Ref unitOf(Ref node) const { return strands_.count ? strandOf_[node] : node; }
+
+ private:
+  void findStrands() {
+    Groups runs{strandOffsets(levels_.of)};
+    if (runs.size() < kFewestStrandsAbreast || runs.size() * kShortestStrand > nodes_.size()) return;
+    runs.items = numbersUpTo(nodes_.size());
+    strandOf_.resize(nodes_.size());
+    forEachIndex(runs.size(), grainOf(runs),
+                 [&](std::size_t run) { std::fill_n(&strandOf_[runs.offsets[run]], runs[run].size(), run); });
+    ofStrands_ = quotient(nodes_, runs, strandOf_);
+    if (Levels(ofStrands_).nodes.size() * kFewestStrandsAbreast > runs.size()) return;
+    std::vector<Ref> reaches(runs.size());
+    for (const Ref strand : upTo(runs.size()))
+      for (const Ref input : ofStrands_.inputsOf(strand)) reaches[strand] = std::max(reaches[strand], strand - input);
+    const auto median = reaches.begin() + std::ssize(reaches) / 2;
+    std::ranges::nth_element(reaches, median);
+    strands_ = {runs.size(), static_cast<double>(*median)};
+    firstNodes_ = std::move(runs.offsets);
+  }
+
+  const Graph& nodes_;
+  const Levels& levels_;
+  tbb::collaborative_once_flag findsStrands_;
+  tbb::collaborative_once_flag findsOrder_;
+  Strands strands_;
+  Buffer<Ref> firstNodes_;
+  Buffer<Ref> strandOf_;
+  Graph ofStrands_;
+  Buffer<Ref> crossOrder_;
+};
+
+Tiler::Tiler(const Graph& graph, const Levels& levels)
+    : graph_(graph), levels_(levels), units_(std::make_unique<Units>(graph, levels)) {}
+
+Tiler::~Tiler() = default;
+
+Tiler::Strands Tiler::strands() const { return units_->strands(); }
+
+Groups Tiler::cutAcross(const Tiling& tiling) const {
+  const Buffer<Ref>& across = units_->crossOrder();
+  const Units& units = *units_;
+  const EvenShares slabOf(tiling.slabs, graph_.size());
+  const Groups slabs = groupBy(across, tiling.slabs, [&](Ref unit) { return slabOf(units.firstNodeOf(unit)); });
+  Buffer<std::uint32_t> cellOf(across.size());
+  forEachIndex(slabs.size(), grainOf(slabs), [&](std::size_t slab) {
+    std::uint32_t total = 0;
+    for (const Ref unit : slabs[slab]) total += units.sizeOf(unit);
+    const EvenShares crossSlabOf(tiling.cross_slabs, std::max(total, 1U));
+    for (std::uint32_t before = 0; const Ref unit : slabs[slab]) {
+      cellOf[unit] = slab * tiling.cross_slabs + crossSlabOf(before);
+      before += units.sizeOf(unit);
     }
   });
-  return crossOrder_;
+  const std::size_t count = std::size_t{slabs.size()} * tiling.cross_slabs;
+  const Groups cells = groupBy(levels_.nodes.items, count, [&](Ref node) { return cellOf[units.unitOf(node)]; });
+
+  // Cells go in the order in which they can start, so that few of them hold a multiprocessor only to wait.
+  const Graph between =
+      quotient(units.graph(), groupBy(upTo(across.size()), count, [&](Ref unit) { return cellOf[unit]; }), cellOf);
+  std::vector<std::uint32_t> startOf(count);
+  for (const Ref cell : upTo(count)) {
+    if (!cells[cell].empty()) startOf[cell] = levels_.of[cells[cell][0]];
+    for (const Ref input : between.inputsOf(cell)) startOf[cell] = std::max(startOf[cell], startOf[input]);
+  }
+  const Buffer<Ref> order = groupBy(upTo(count), levels_.nodes.size(), [&](Ref cell) { return startOf[cell]; }).items;
+  const bool cellsAreLong = graph_.size() / count >= std::size_t{2} * tiling.capacity;
+  return cutIntoBands(cells, order, levels_,
+                      cellsAreLong ? levelsPerTile(cells, levels_, tiling.capacity) : levels_.nodes.size());
 }
 
 Groups Tiler::cut(const Tiling& tiling) const {
-  const std::size_t slabs = tiling.slabs;
-  const std::size_t crossSlabs = tiling.cross_slabs;
-  // Cells go by anti-diagonal, which is about the order in which they can start.
-  std::vector<std::uint32_t> rankOfCell(slabs * crossSlabs);
-  const Groups diagonals = groupBy(std::views::iota(Ref{0}, static_cast<Ref>(rankOfCell.size())), slabs + crossSlabs,
-                                   [&](Ref cell) { return cell / crossSlabs + cell % crossSlabs; });
-  for (std::uint32_t rank = 0; rank < rankOfCell.size(); ++rank) rankOfCell[diagonals.items[rank]] = rank;
-
-  const std::uint32_t* across = crossSlabs > 1 ? crossOrder().data() : nullptr;
-  const double slabsPerNode = static_cast<double>(slabs) / static_cast<double>(graph_.size());
-  const double crossSlabsPerNode = static_cast<double>(crossSlabs) / static_cast<double>(graph_.size());
-  std::vector<std::uint32_t> rankOf(graph_.size());
-  for (Ref node = 0; node < graph_.size(); ++node) {
-    const auto slab = static_cast<std::size_t>((node + 0.5) * slabsPerNode);
-    const auto crossSlab = across ? static_cast<std::size_t>((across[node] + 0.5) * crossSlabsPerNode) : 0;
-    rankOf[node] = rankOfCell[slab * crossSlabs + crossSlab];
-  }
-  return splitEvenly(groupBy(levels_.nodes.items, rankOfCell.size(), [&](Ref node) { return rankOf[node]; }),
+  if (graph_.size() == 0) return {{0}, {}};
+  return splitEvenly(tiling.cross_slabs > 1
+                         ? cutAcross(tiling)
+                         : groupBy(levels_.nodes.items, tiling.slabs, EvenShares(tiling.slabs, graph_.size())),
                      tiling.capacity);
 }
 

@@ -20,6 +20,7 @@ lcd_component(runtime
   plan_state.cpp
   planner.cpp
   property_checks.cpp
+  recorder.cpp
   shape.cpp
   staged_graph.cpp
   stager.cpp

@@ -3,37 +3,10 @@
 #include <fmt/format.h>
 
 #include <bit>
-#include <cstdlib>
-#include <map>
-#include <numeric>
-
-#include "dag/fusion.h"
+#include <cmath>
 
 namespace lcd::runtime {
 namespace {
-
-/// Grows by `realloc`, which moves large blocks without copying them.
-class RecordBuffer {
- public:
-  explicit RecordBuffer(std::size_t limit) : limit_(limit) { grow(); }
-
-  Word grow() {
-    if (capacity_ * 2 > limit_) throw dag::TooLarge(fmt::format("its graph would take over {} MB", capacity_ >> 18));
-    void* grown = std::realloc(words_.get(), capacity_ * 2 * sizeof(std::uint32_t));
-    if (!grown) throw std::bad_alloc();
-    std::ignore = words_.release();
-    words_.reset(static_cast<std::uint32_t*>(grown));
-    capacity_ *= 2;
-    return addressOf(grown);
-  }
-  [[nodiscard]] std::size_t capacity() const { return capacity_; }
-  [[nodiscard]] std::uint32_t* data() const { return words_.get(); }
-
- private:
-  std::size_t limit_;
-  std::size_t capacity_ = 1 << 15;
-  std::unique_ptr<std::uint32_t, decltype(&std::free)> words_{nullptr, std::free};
-};
 
 void accumulate(GraphStatistics& total, const GraphStatistics& part) {
   total.tasks += part.tasks;
@@ -184,55 +157,31 @@ bool Inspection::outlivesPhase(int array) const {
   return launches > 1;
 }
 
-PackedGraph Inspection::record(const Instance& instance, Words& words) {
-  const frontend::Signature& signature = loop_.signature();
-  const codegen::PhaseInfo& phase = loop_.info().phases[instance.phase];
-  dag::ElementSpace elements;
-  for (std::size_t id = 0; const Entity& entity : signature.entities) {
-    const bool holdsValues = entity.isSharedArray() && !loop_.info().isStructure[id];
-    elements.add(holdsValues ? launcher_.sizes()[id] : 0, entity.type, entity.role == Role::Fixed);
-    if (holdsValues) words.of(id, Field::Extra) = elements.refOf(id, 0);
-    ++id;
-  }
-  std::vector<std::vector<dag::Ref>> contents;
-  std::vector<dag::Output> outputs;
-  for (const int array : phase.writtenArrays) {
-    if (loop_.info().isStructure[array]) continue;
-    std::vector<dag::Ref>& refs = contents.emplace_back(launcher_.sizes()[array] + 1);
-    std::iota(refs.begin(), refs.end(), elements.refOf(array, 0));
-    words.of(array, Field::Data) = addressOf(refs.data());
-    if (outlivesPhase(array)) outputs.push_back({array, std::span(refs).first(refs.size() - 1)});
-  }
+Recorder Inspection::recorderOf(const Instance& instance, const Words& words) const {
+  std::vector<int> outputs;
+  for (const int array : loop_.info().phases[instance.phase].writtenArrays)
+    if (!loop_.info().isStructure[array] && outlivesPhase(array)) outputs.push_back(array);
+  return {loop_, launcher_, instance, words, std::move(outputs)};
+}
 
-  // Unless the options insist, a graph that dwarfs the arrays is left to the direct form.
-  constexpr std::size_t kWordsPerElement = 128;
-  const std::size_t proportionate = std::bit_ceil(std::max<std::size_t>(kWordsPerElement * traits_.elements, 1 << 26));
-  RecordBuffer records(
-      std::min<std::size_t>(loop_.options().form == Form::Packed ? -1 : proportionate, dag::kElementBit));
-  words.setPhaseScalars(instance.scalars);
-  words[HostWord::Buffer] = addressOf(records.data());
-  words[HostWord::Capacity] = records.capacity();
-  PackedGraph result;
-  std::map<std::array<Word, 2>, Word> refOfConstant;
-  std::size_t used = 0;
-  const auto inspector = hostFunction(loop_.compiler().dataflowInspector(instance.phase));
-  runHostCode(*inspector, words, signature, launcher_.sizes(), [&](HostCall call, Word first, Word second) -> Word {
-    switch (call) {
-      case HostCall::GrowRecords: return records.grow();
-      case HostCall::FinishRecords: used = first; return 0;
-      case HostCall::Intern: {
-        const auto [entry, isNew] =
-            refOfConstant.try_emplace({first, second}, elements.end() + result.constants.size());
-        if (isNew) result.constants.push_back({first, second});
-        return entry->second;
-      }
-      default: throw InputError(signature.sites[first].line + ": the index of this require does not fit in 32 bits");
+std::optional<std::int64_t> Inspection::sampleLevels(double share) {
+  HostState state = freshState();
+  std::int64_t levels = 0;
+  try {
+    for (const Instance& instance : launcher_.instances()) {
+      const Recorder recorder = recorderOf(instance, state.words);
+      if (recorder.changesStructure()) return std::nullopt;
+      // Depth grows with the tasks, but often from a large constant, such as the width of a grid.
+      const auto narrow = static_cast<double>(recorder.levelsAtEnds(share / 6));
+      const auto wide = static_cast<double>(recorder.levelsAtEnds(share / 3));
+      levels += std::llround((wide + std::max(wide - narrow, 0.0) * (6 / share - 2)) *
+                             static_cast<double>(instance.launches));
     }
-  });
-  elements.add(result.constants.size(), ScalarType::ComplexDouble, true);
-  result.graph = std::make_unique<dag::LeveledDataflow>(
-      dag::buildDataflow({records.data(), used}, phase.formulas, std::move(elements), outputs));
-  return result;
+  } catch (const InputError&) {
+    // Whichever form is chosen meets the error again, and knows whether it is certain.
+    return std::nullopt;
+  }
+  return levels;
 }
 
 const dag::LeveledDataflow* Inspection::dataflow() {
@@ -240,7 +189,8 @@ const dag::LeveledDataflow* Inspection::dataflow() {
   if (packed_.empty()) {
     try {
       HostState state = freshState();
-      for (const Instance& instance : launcher_.instances()) packed_.push_back(record(instance, state.words));
+      for (const Instance& instance : launcher_.instances())
+        packed_.push_back(recorderOf(instance, state.words).record());
     } catch (const dag::TooLarge& error) {
       traits_.obstacleToPacking = error.what();
     } catch (const InputError& error) {

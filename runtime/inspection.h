@@ -3,7 +3,7 @@
 #include <set>
 
 #include "dag/task_tracker.h"
-#include "runtime/launches.h"
+#include "runtime/recorder.h"
 #include "scheduler/scheduler.h"
 
 namespace lcd::runtime {
@@ -14,11 +14,6 @@ struct TaskGraph {
   dag::Levels levels{graph};
 };
 
-struct PackedGraph {
-  std::unique_ptr<dag::LeveledDataflow> graph;
-  std::vector<std::array<Word, 2>> constants;
-};
-
 /// Runs the generated inspectors over the pattern, at most once for each form.
 class Inspection final : public scheduler::Inspection {
  public:
@@ -26,6 +21,7 @@ class Inspection final : public scheduler::Inspection {
 
   [[nodiscard]] const scheduler::LoopTraits& traits() const { return traits_; }
   GraphStatistics taskStatistics() override;
+  std::optional<std::int64_t> sampleLevels(double share) override;
   const dag::LeveledDataflow* dataflow() override;
   /// Over all instances, if that form has been inspected.
   [[nodiscard]] std::optional<GraphStatistics> knownStatistics(Form form) const;
@@ -48,7 +44,7 @@ class Inspection final : public scheduler::Inspection {
   HostState freshState();
   void inspectTasks(bool everyLoop);
   dag::TaskTracker track(const Instance& instance, std::size_t loop, Words& words);
-  PackedGraph record(const Instance& instance, Words& words);
+  [[nodiscard]] Recorder recorderOf(const Instance& instance, const Words& words) const;
 
   const CompiledLoop& loop_;
   const Launcher& launcher_;

@@ -18,10 +18,10 @@ void HostPattern::bind(Words& words, bool keep) {
     const Binding& binding = arguments_[position];
     if (!entity.isSharedArray() || entity.role != Role::Pattern) continue;
     const bool isRemote = binding.onDevice && !loop_.device().backend().usesHostMemory();
-    std::vector<Word>& copy = copies_[position];
+    dag::Buffer<Word>& copy = copies_[position];
     if (copy.empty() && (keep || isRemote || binding.size == 0)) {
       const std::size_t bytes = binding.size * bytesOf(entity.type);
-      copy.resize(bytes / sizeof(Word) + 1);
+      copy = dag::filledBuffer<Word>(bytes / sizeof(Word) + 1, 0);
       (isRemote ? loop_.device() : Device(Target::Cpu)).copy(copy.data(), binding.data, bytes, stream_);
     }
     words.of(position, Field::Data) = addressOf(copy.empty() ? binding.data : copy.data());

@@ -15,13 +15,13 @@ class HostPattern {
 
   /// Points `words` at the arrays. With `keep` they are copies, which `release` hands over.
   void bind(Words& words, bool keep);
-  [[nodiscard]] std::vector<std::vector<Word>> release() && { return std::move(copies_); }
+  [[nodiscard]] std::vector<dag::Buffer<Word>> release() && { return std::move(copies_); }
 
  private:
   const CompiledLoop& loop_;
   std::span<const Binding> arguments_;
   Stream stream_;
-  std::vector<std::vector<Word>> copies_{arguments_.size()};
+  std::vector<dag::Buffer<Word>> copies_{arguments_.size()};
 };
 
 /// A phase with the scalars that shape its graph. Launches that agree in those share one.

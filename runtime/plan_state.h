@@ -53,7 +53,7 @@ class PlanState {
   Workspace workspace_;
   std::unique_ptr<Turnstile> turnstile_;
   std::optional<Launcher> launcher_;
-  std::vector<std::vector<Word>> hostPattern_;
+  std::vector<dag::Buffer<Word>> hostPattern_;
   Schedule schedule_;
   std::optional<GraphStatistics> statistics_;
   std::string obstacleToPacking_;

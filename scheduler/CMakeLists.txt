@@ -1,5 +1,6 @@
 lcd_component(scheduler
   alternatives.cpp
+  chunk_graph.cpp
   constraints.cpp
   cost_model.cpp
   names.cpp

@@ -1,7 +1,6 @@
 #include "scheduler/cost_model.h"
 
 #include <queue>
-#include <utility>
 
 #include "scheduler/occupancy.h"
 
@@ -42,31 +41,19 @@ constexpr Costs kCpuCosts{.launch = 15,
 constexpr double kBytesPerOperand = 6;
 constexpr double kBytesPerNode = 24;
 
-/// The latest few times at which a node's inputs arrive, latest first.
-struct Arrivals {
-  void add(float time) {
-    for (float& kept : latest) time = std::min(time, std::exchange(kept, std::max(kept, time)));
-  }
-  std::array<float, dag::kMaxTail + 1> latest{};
-};
-
 }  // namespace
 
 const Costs& costsOf(const DeviceFacts& device) { return device.lanes > 1 ? kGpuCosts : kCpuCosts; }
 
-double predictMicros(const dag::LeveledDataflow& graph, const dag::Chunks& chunks, const Schedule& schedule,
+double predictMicros(const dag::Dataflow& dataflow, const ChunkGraph& chunks, const Schedule& schedule,
                      const DeviceFacts& device) {
   const Costs& costs = costsOf(device);
-  const dag::Dataflow& dataflow = graph.dataflow;
   const int warps = schedule.threads_per_block / device.lanes;
-  std::size_t largestTile = 1;
-  for (std::size_t tile = 0; tile < chunks.tiles.size(); ++tile)
-    largestTile = std::max(largestTile, chunks.tiles[tile].size());
   const std::size_t perMultiprocessor = std::max<std::size_t>(
       1, std::min<std::size_t>(residentThreads(device, dataflow, schedule.unroll) / schedule.threads_per_block,
-                               maxTileCapacity(device, dataflow) / largestTile));
+                               maxTileCapacity(device, dataflow) / chunks.largestTile));
   const std::size_t places = perMultiprocessor * device.multiprocessors;
-  const double sharing = std::clamp<double>(static_cast<double>(chunks.tiles.size()) / device.multiprocessors, 1,
+  const double sharing = std::clamp<double>(static_cast<double>(chunks.tiles()) / device.multiprocessors, 1,
                                             static_cast<double>(perMultiprocessor));
   const auto tileHop = static_cast<float>(costs.tileHop + costs.pollingWarp * warps * sharing);
   const auto globalHop = static_cast<float>(costs.globalHop);
@@ -74,10 +61,10 @@ double predictMicros(const dag::LeveledDataflow& graph, const dag::Chunks& chunk
   const double fetch = costs.chunkFetch + (bytes > costs.cacheBytes ? costs.uncachedFetch : 0);
 
   std::priority_queue<double, std::vector<double>, std::greater<>> residentEnds;
-  std::vector<float> doneAt(dataflow.nodes.size());
+  dag::Buffer<float> doneAt(chunks.entries.size());
   std::vector<double> warpFree(warps);
   double end = 0;
-  for (std::size_t tile = 0; tile < chunks.tiles.size(); ++tile) {
+  for (std::size_t tile = 0; tile < chunks.tiles(); ++tile) {
     double start = costs.tileStart;
     if (residentEnds.size() == places) {
       start += residentEnds.top();
@@ -85,27 +72,21 @@ double predictMicros(const dag::LeveledDataflow& graph, const dag::Chunks& chunk
     }
     std::ranges::fill(warpFree, start);
     double issued = start;
-    for (std::size_t next = 0; const dag::Chunk& chunk : chunks.ofTile[tile]) {
+    const std::uint32_t first = chunks.tileOffsets[tile];
+    const auto arrivalOf = [&](ChunkGraph::Producer producer) {
+      return producer == dag::kNone ? 0.0 : doneAt[producer] + (producer >= first ? tileHop : globalHop);
+    };
+    for (std::uint32_t number = first; number < chunks.tileOffsets[tile + 1]; ++number) {
+      const ChunkGraph::Entry& chunk = chunks.entries[number];
       const double sumLanes = chunk.steps ? costs.laneStep * (chunk.logWidth + 2) : 0;
-      double ready = 0;
-      int remote = 0;
-      for (std::uint32_t position = chunk.first; position < chunk.first + chunk.rows; ++position) {
-        Arrivals arrivals;
-        for (const dag::Ref input : dataflow.graph.inputsOf(chunks.tiles.items[position])) {
-          if (!dag::isNode(input)) continue;
-          const std::uint32_t from = chunks.positionOf[input];
-          const bool inTile = from >= chunks.tiles.offsets[tile];
-          remote += !inTile;
-          arrivals.add(doneAt[from] + (inTile ? tileHop : globalHop));
-        }
-        ready = std::max({ready, double{arrivals.latest[0]}, arrivals.latest[chunk.tail] + sumLanes});
-      }
-      double& free = warpFree[next++ % warps];
+      const double ready = std::max({arrivalOf(chunk.lastInTile), arrivalOf(chunk.deepestRemote),
+                                     arrivalOf(chunk.lastRemote), arrivalOf(chunk.beforeSum) + sumLanes});
+      double& free = warpFree[(number - first) % warps];
       const int batches = (chunk.steps + schedule.unroll - 1) / schedule.unroll;
       issued = std::max(issued, free) + sharing * (costs.chunkIssue + costs.stepIssue * batches * schedule.unroll +
-                                                   costs.remoteOperand * remote);
+                                                   costs.remoteOperand * chunk.remote);
       free = std::max(ready, issued + fetch + costs.batchFetch * std::max(batches - 1, 0) + sumLanes);
-      std::fill_n(doneAt.begin() + chunk.first, chunk.rows, static_cast<float>(free));
+      doneAt[number] = static_cast<float>(free);
     }
     residentEnds.push(std::ranges::max(warpFree));
     end = std::max(end, std::ranges::max(warpFree));

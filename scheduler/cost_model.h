@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dag/chunks.h"
+#include "scheduler/chunk_graph.h"
 
 namespace lcd::scheduler {
 
@@ -32,7 +32,7 @@ struct Costs {
 const Costs& costsOf(const DeviceFacts& device);
 
 /// Plays a packed schedule through, warp by warp, and gives its time.
-double predictMicros(const dag::LeveledDataflow& graph, const dag::Chunks& chunks, const Schedule& schedule,
+double predictMicros(const dag::Dataflow& dataflow, const ChunkGraph& chunks, const Schedule& schedule,
                      const DeviceFacts& device);
 
 }  // namespace lcd::scheduler

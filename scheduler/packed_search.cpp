@@ -77,12 +77,12 @@ class Search {
   }
 
   [[nodiscard]] Prediction predict(Schedule schedule) const {
-    const dag::Chunks chunks = formChunks(graph_, schedule, device_.lanes);
+    const ChunkGraph chunks(graph_, formChunks(graph_, schedule, device_.lanes));
     const std::vector<int> counts = threadCounts(schedule.unroll);
     std::vector<Prediction> predictions(counts.size(), {std::move(schedule)});
     tbb::parallel_for(std::size_t{0}, counts.size(), [&](std::size_t k) {
       predictions[k].schedule.threads_per_block = counts[k];
-      predictions[k].micros = predictMicros(graph_, chunks, predictions[k].schedule, device_);
+      predictions[k].micros = predictMicros(graph_.dataflow, chunks, predictions[k].schedule, device_);
     });
     return std::ranges::min(predictions, {}, &Prediction::micros);
   }

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <random>
+#include <set>
 
 #include "dag/task_tracker.h"
 #include "dag/tiles.h"
@@ -158,6 +159,43 @@ TEST(Tiles, TwoCutsOfAGridGiveSquares) {
     const Ref corner = tiles[tile].front();
     EXPECT_THAT(tiles[tile], ElementsAre(corner, corner + 1, corner + kSide, corner + kSide + 1));
   }
+}
+
+/// Each node of a cube reads its earlier neighbours, the diagonal ones too.
+Graph cubeOf(int side) {
+  Lists inputs;
+  for (int node = 0; node < side * side * side; ++node) {
+    std::vector<Ref>& ofNode = inputs.emplace_back();
+    for (int step = 0; step < 13; ++step) {
+      const int x = node % side + step % 3 - 1;
+      const int y = node / side % side + step / 3 % 3 - 1;
+      const int z = node / side / side + step / 9 - 1;
+      if (std::min({x, y, z}) >= 0 && std::max(x, y) < side) ofNode.push_back((z * side + y) * side + x);
+    }
+  }
+  return graphOf(inputs);
+}
+
+TEST(Tiles, TwoCutsOfACubeGiveEvenBundlesOfWholeLines) {
+  constexpr int kSide = 24;
+  const Graph cube = cubeOf(kSide);
+  const Levels levels(cube);
+  const Tiler tiler(cube, levels);
+  EXPECT_EQ(tiler.strands().count, kSide * kSide);
+  const Groups tiles = tiler.cut({.slabs = 6, .cross_slabs = 6, .capacity = 1000});
+  EXPECT_EQ(validateEndpoints(cube, tiles.items), cube.inputs.size());
+  ASSERT_EQ(tiles.size(), 36);
+  for (std::size_t tile = 0; tile < tiles.size(); ++tile) {
+    std::set<Ref> lines;
+    for (const Ref node : tiles[tile]) lines.insert(node / kSide);
+    EXPECT_EQ(lines.size(), 16);
+  }
+  EXPECT_EQ(validateEndpoints(cube, tiler.cut({3, 3, 200}).items), cube.inputs.size());
+}
+
+TEST(Groups, KeepTheOrderOfManyItems) {
+  const Groups groups = groupBy(std::views::iota(Ref{0}, Ref{100'000}), 7, [](Ref item) { return item % 7; });
+  for (Ref item = 0; item < 100'000; ++item) ASSERT_EQ(groups[item % 7][item / 7], item);
 }
 
 TEST(Tiles, WavefrontTilesStayWithinALevel) {

@@ -1,0 +1,82 @@
+// Packed loops with enough tasks to be inspected in many ranges at once. All values are whole numbers, so that any
+// order of a sum gives the same.
+
+#include <numeric>
+#include <random>
+
+#include "e2e_tests/harness.h"
+#include "lcd/parallel.h"
+
+namespace lcd::test {
+namespace {
+
+using Vector = std::vector<double>;
+
+constexpr int kTasks = 50'000;
+
+class LargeGraphs : public OnEveryTarget {
+ protected:
+  void SetUp() override {
+    OnEveryTarget::SetUp();
+    if (!IsSkipped()) LCD_SKIP_IF_SIMULATED();
+  }
+
+  /// Compares `step(i, j, x, y)` as a packed loop with the same in C++, where j is random and below `spread`.
+  static void expectAsSerial(int spread, const auto& step) {
+    std::vector<int> others(kTasks);
+    std::ranges::generate(others, [&, random = std::mt19937(1)]() mutable { return random() % spread; });
+    Vector x(kTasks);
+    std::iota(x.begin(), x.end(), 1);
+    Vector y(x.rbegin(), x.rend());
+    Vector expectedX = x;
+    Vector expectedY = y;
+    for (int i = 0; i < kTasks; ++i) step(i, others[i], expectedX, expectedY);
+    const auto traced = [&](Indices js, Out<double> first, Out<double> second) {
+      loop("i", 0, js.size(), [&](Int i) { step(i, js[i], first, second); });
+    };
+    parallel(traced, onTarget({.form = Form::Packed}))(others, x, y);
+    EXPECT_TRUE(x == expectedX);
+    EXPECT_TRUE(y == expectedY);
+  }
+};
+
+TEST_P(LargeGraphs, CopiesCarryValuesFromRangeToRange) {
+  expectAsSerial(kTasks, [](auto i, auto j, auto& x, auto& y) {
+    y[i] = x[j];
+    x[j] = x[i] + 1;
+    x[i] = y[j];
+  });
+}
+
+TEST_P(LargeGraphs, ChainsOfUpdatesSpanRanges) {
+  for (const int spread : {kTasks, 40, 1})
+    expectAsSerial(spread, [](auto i, auto j, auto& x, auto& y) { x[j] += y[i]; });
+}
+
+TEST_P(LargeGraphs, APartialSumThatOthersReadIsKept) {
+  expectAsSerial(kTasks / 10, [](auto i, auto j, auto& x, auto& y) {
+    x[j] += y[i];
+    y[j] = x[i] - y[j];
+  });
+}
+
+TEST_P(LargeGraphs, ValuesThatOnlyOverwrittenOnesNeedAreDropped) {
+  expectAsSerial(kTasks / 3, [](auto i, auto j, auto& x, auto& y) {
+    x[j] = y[j] + y[i];
+    y[j] = x[i] + 1;
+  });
+}
+
+TEST_P(LargeGraphs, TheEarliestIndexOutOfRangeIsReported) {
+  std::vector<int> others(kTasks);
+  others[kTasks / 3] = -7;
+  others[kTasks - 1] = -9;
+  const auto scatter = [](Indices js, Out<double> x) { loop("i", 0, js.size(), [&](Int i) { x[js[i]] += 1; }); };
+  Vector x(1);
+  EXPECT_THAT([&] { parallel(scatter, onTarget({.form = Form::Packed}))(others, x); }, throwsWith<InputError>("-7"));
+}
+
+LCD_TEST_ON_EVERY_TARGET(LargeGraphs);
+
+}  // namespace
+}  // namespace lcd::test

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "dag/chunks.h"
+#include "runtime/launches.h"
+
+namespace lcd::runtime {
+
+struct PackedGraph {
+  std::unique_ptr<dag::LeveledDataflow> graph;
+  std::vector<std::array<Word, 2>> constants;
+};
+
+/// Runs the dataflow inspector over one instance. Values never steer it, so unless its tasks write structure arrays,
+/// ranges of them can be recorded apart.
+class Recorder {
+ public:
+  /// `outputs` are the arrays of values that the instance writes and that outlive it.
+  Recorder(const CompiledLoop& loop, const Launcher& launcher, const Instance& instance, Words words,
+           std::vector<int> outputs);
+
+  [[nodiscard]] bool changesStructure() const;
+  [[nodiscard]] PackedGraph record() const;
+  /// The levels of that share of the first tasks of each loop, or of the last if those are deeper. The instance must
+  /// not change structure.
+  [[nodiscard]] std::int64_t levelsAtEnds(double share) const;
+
+ private:
+  /// Counted through all loops of the phase.
+  struct TaskRange {
+    std::size_t begin;
+    std::size_t end;
+  };
+  [[nodiscard]] std::size_t workOf(std::size_t tasks) const;
+  void split(TaskRange whole, std::vector<TaskRange>& ranges) const;
+  [[nodiscard]] PackedGraph record(std::span<const TaskRange> ranges) const;
+
+  const CompiledLoop& loop_;
+  const Launcher& launcher_;
+  const Instance& instance_;
+  Words words_;
+  std::vector<int> outputs_;
+  dag::ElementSpace elements_;
+  std::size_t tasks_;
+  std::size_t largestArray_ = 0;
+};
+
+}  // namespace lcd::runtime
