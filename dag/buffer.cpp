@@ -4,14 +4,13 @@
 #include <tbb/parallel_for.h>
 #include <tbb/scalable_allocator.h>
 
+#include <cstdlib>
+
 namespace lcd::dag {
 namespace {
 
 constexpr std::size_t kHugePage = 2 << 20;
 constexpr std::size_t kCacheLine = 64;
-
-/// Such a block goes back to the system at once, so that a large plan leaves no memory behind.
-bool isLarge(std::size_t bytes) { return bytes >= 2 * kHugePage; }
 
 /// The kernel aligns a mapping to huge pages if its length is a multiple of them.
 std::size_t mappedLength(std::size_t bytes) { return (bytes + kHugePage - 1) / kHugePage * kHugePage; }
@@ -23,20 +22,58 @@ void* mapHugePages(std::size_t bytes) {
   return memory;
 }
 
+/// All that planning keeps from one plan to the next. Its pages are touched as they are needed.
+class Arena {
+ public:
+  static constexpr std::size_t kBytes = 128 << 20;
+
+  static Arena& get() {
+    // Never destroyed: static objects may hold buffers.
+    static auto* const arena = new Arena;
+    return *arena;
+  }
+
+  /// Null if there is no room.
+  void* allocate(std::size_t bytes) {
+    return pool_ && bytes <= kBytes / 8 ? rml::pool_aligned_malloc(pool_, bytes, kCacheLine) : nullptr;
+  }
+  /// False if the memory is not the arena's.
+  bool release(void* memory) {
+    if (!pool_ || reinterpret_cast<std::uintptr_t>(memory) - reinterpret_cast<std::uintptr_t>(first_) >= kBytes)
+      return false;
+    return rml::pool_free(pool_, memory), true;
+  }
+
+ private:
+  Arena() : first_(mapHugePages(kBytes)) {
+    const auto whole = [](std::intptr_t first, std::size_t& bytes) {
+      bytes = kBytes;
+      return reinterpret_cast<void*>(first);
+    };
+    const rml::MemPoolPolicy policy(whole, nullptr, 0, /*fixedPool=*/true);
+    if (first_) rml::pool_create_v1(reinterpret_cast<std::intptr_t>(first_), &policy, &pool_);
+  }
+
+  void* first_;
+  rml::MemoryPool* pool_ = nullptr;
+};
+
 }  // namespace
 
 void* allocateBytes(std::size_t bytes) {
-  void* memory =
-      isLarge(bytes) ? mapHugePages(bytes) : scalable_aligned_malloc(std::max(bytes, kCacheLine), kCacheLine);
+  bytes = std::max(bytes, kCacheLine);
+  void* memory = Arena::get().allocate(bytes);
+  if (!memory) memory = bytes >= kHugePage ? mapHugePages(bytes) : std::malloc(bytes);
   if (!memory) throw std::bad_alloc();
   return memory;
 }
 
 void releaseBytes(void* memory, std::size_t bytes) noexcept {
-  if (isLarge(bytes))
+  if (Arena::get().release(memory)) return;
+  if (bytes >= kHugePage)
     munmap(memory, mappedLength(bytes));
   else
-    scalable_aligned_free(memory);
+    std::free(memory);
 }
 
 void forEachRange(std::size_t size, std::size_t grain, const std::function<void(std::size_t, std::size_t)>& visit) {

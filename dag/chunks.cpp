@@ -3,16 +3,6 @@
 namespace lcd::dag {
 namespace {
 
-Chunk shapeFor(const Dataflow::Node& longest, const Schedule& schedule, int lanes) {
-  const int tail = longest.terms <= kMaxTail ? longest.terms : schedule.tail;
-  const int body = longest.terms - tail;
-  int logWidth = 0;
-  while ((2 << logWidth) <= lanes && body > schedule.unroll << logWidth) ++logWidth;
-  const int steps = (body + (1 << logWidth) - 1) >> logWidth;
-  return {0, static_cast<std::uint16_t>(steps),   longest.kind,
-          0, static_cast<std::uint8_t>(logWidth), static_cast<std::uint8_t>(tail)};
-}
-
 class TileChunker {
  public:
   TileChunker(const LeveledDataflow& graph, const Schedule& schedule, int lanes, Chunks& chunks)
@@ -41,7 +31,9 @@ class TileChunker {
   void addLevel(std::span<std::uint64_t> keys, std::uint32_t first) {
     if (!std::ranges::is_sorted(keys)) std::ranges::sort(keys);
     for (std::size_t next = 0; next < keys.size();) {
-      Chunk chunk = shapeFor(nodes_[static_cast<Ref>(keys[next])], schedule_, lanes_);
+      const Dataflow::Node& longest = nodes_[static_cast<Ref>(keys[next])];
+      Chunk chunk = shapeFor(longest.terms, schedule_, lanes_);
+      chunk.kind = longest.kind;
       chunk.first = first + next;
       const std::size_t end = std::min(keys.size(), next + (lanes_ >> chunk.logWidth));
       for (; next < end && keys[next] >> 48 == chunk.kind; ++next) {
@@ -65,6 +57,16 @@ class TileChunker {
 };
 
 }  // namespace
+
+Chunk shapeFor(int terms, const Schedule& schedule, int lanes) {
+  const int tail = terms <= kMaxTail ? terms : schedule.tail;
+  const int body = terms - tail;
+  int logWidth = 0;
+  while ((2 << logWidth) <= lanes && body > schedule.unroll << logWidth) ++logWidth;
+  return {.steps = static_cast<std::uint16_t>((body + (1 << logWidth) - 1) >> logWidth),
+          .logWidth = static_cast<std::uint8_t>(logWidth),
+          .tail = static_cast<std::uint8_t>(tail)};
+}
 
 Chunks formChunks(const LeveledDataflow& graph, const Schedule& schedule, int lanes) {
   const auto& nodes = graph.dataflow.nodes;

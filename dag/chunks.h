@@ -35,6 +35,9 @@ struct Chunks {
   Buffer<std::uint32_t> positionOf;
 };
 
+/// An empty chunk for nodes of up to that many terms.
+Chunk shapeFor(int terms, const Schedule& schedule, int lanes);
+
 Chunks formChunks(const LeveledDataflow& graph, const Schedule& schedule, int lanes);
 
 }  // namespace lcd::dag

@@ -7,23 +7,20 @@
 
 namespace lcd::dag {
 
-Levels::Levels(const Graph& graph) : of(graph.size() + 1) {
-  // This is the one serial pass of planning, so it has no branch on the inputs: an element counts as a last node that
-  // lies one level before the first.
+Levels::Levels(const Graph& graph) : of(graph.size()) {
   const auto count = static_cast<Ref>(graph.size());
-  of[count] = kNone;
   std::uint32_t deepest = 0;
   std::int64_t edges = 0;
   for (Ref node = 0; node < count; ++node) {
     std::uint32_t level = 0;
     for (const Ref input : graph.inputsOf(node)) {
-      level = std::max(level, of[std::min(input, count)] + 1);
-      edges += isNode(input);
+      if (!isNode(input)) continue;
+      level = std::max(level, of[input] + 1);
+      ++edges;
     }
     of[node] = level;
     deepest = std::max(deepest, level + 1);
   }
-  of.pop_back();
   statistics = {.tasks = count, .edges = edges, .levels = deepest};
   nodes = groupBy(std::views::iota(Ref{0}, static_cast<Ref>(graph.size())), statistics.levels,
                   [&](Ref node) { return of[node]; });

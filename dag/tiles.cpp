@@ -43,40 +43,6 @@ Groups splitEvenly(Groups groups, std::size_t capacity) {
   return {std::move(offsets), std::move(groups.items)};
 }
 
-/// How many levels of a typical cell, whose nodes are listed by level, fill a tile where the cell is widest.
-std::size_t levelsPerTile(const Groups& cells, const Levels& levels, std::size_t capacity) {
-  std::vector<std::size_t> widths(cells.size());
-  forEachIndex(cells.size(), grainOf(cells), [&](std::size_t cell) {
-    std::size_t widest = 0;
-    std::size_t width = 0;
-    for (std::uint32_t level = kNone; const Ref node : cells[cell]) {
-      width = std::exchange(level, levels.of[node]) == levels.of[node] ? width + 1 : 1;
-      widest = std::max(widest, width);
-    }
-    widths[cell] = widest;
-  });
-  const auto typical = widths.begin() + std::ssize(widths) * 9 / 10;
-  std::ranges::nth_element(widths, typical);
-  return std::max<std::size_t>(capacity / std::max<std::size_t>(*typical, 1), 1);
-}
-
-/// Cuts all cells at the same multiples of `height` levels, and lists the pieces band by band, each band in `order`.
-Groups cutIntoBands(const Groups& cells, std::span<const Ref> order, const Levels& levels, std::size_t height) {
-  const auto bandOf = [&](Ref node) { return levels.of[node] / height; };
-  std::vector<std::span<const Ref>> pieces;
-  for (const Ref cell : order) {
-    for (std::span<const Ref> rest = cells[cell]; !rest.empty(); rest = rest.subspan(pieces.back().size()))
-      pieces.emplace_back(rest.begin(), std::ranges::upper_bound(rest, bandOf(rest[0]), {}, bandOf));
-  }
-  const Buffer<Ref> sorted =
-      groupBy(upTo(pieces.size()), levels.nodes.size() / height + 1, [&](Ref k) { return bandOf(pieces[k][0]); }).items;
-  Groups bands{{0}, Buffer<Ref>(cells.items.size())};
-  for (const Ref piece : sorted) bands.offsets.push_back(bands.offsets.back() + pieces[piece].size());
-  forEachIndex(sorted.size(), grainOf(bands),
-               [&](std::size_t k) { std::ranges::copy(pieces[sorted[k]], &bands.items[bands.offsets[k]]); });
-  return bands;
-}
-
 }  // namespace
 
 /// What cross cuts keep whole: strands if the graph has them, and else nodes. Each part is found on first use.
@@ -154,20 +120,21 @@ Groups Tiler::cutAcross(const Tiling& tiling) const {
     }
   });
   const std::size_t count = std::size_t{slabs.size()} * tiling.cross_slabs;
-  const Groups cells = groupBy(levels_.nodes.items, count, [&](Ref node) { return cellOf[units.unitOf(node)]; });
+  const Groups cells = groupBy(upTo(across.size()), count, [&](Ref unit) { return cellOf[unit]; });
 
   // Cells go in the order in which they can start, so that few of them hold a multiprocessor only to wait.
-  const Graph between =
-      quotient(units.graph(), groupBy(upTo(across.size()), count, [&](Ref unit) { return cellOf[unit]; }), cellOf);
+  const Graph between = quotient(units.graph(), cells, cellOf);
   std::vector<std::uint32_t> startOf(count);
-  for (const Ref cell : upTo(count)) {
-    if (!cells[cell].empty()) startOf[cell] = levels_.of[cells[cell][0]];
+  forEachIndex(count, grainOf(cells), [&](Ref cell) {
+    const auto firstLevel = [&](Ref unit) { return levels_.of[units.firstNodeOf(unit)]; };
+    if (!cells[cell].empty()) startOf[cell] = firstLevel(std::ranges::min(cells[cell], {}, firstLevel));
+  });
+  for (const Ref cell : upTo(count))
     for (const Ref input : between.inputsOf(cell)) startOf[cell] = std::max(startOf[cell], startOf[input]);
-  }
-  const Buffer<Ref> order = groupBy(upTo(count), levels_.nodes.size(), [&](Ref cell) { return startOf[cell]; }).items;
-  const bool cellsAreLong = graph_.size() / count >= std::size_t{2} * tiling.capacity;
-  return cutIntoBands(cells, order, levels_,
-                      cellsAreLong ? levelsPerTile(cells, levels_, tiling.capacity) : levels_.nodes.size());
+  const Groups byStart = groupBy(upTo(count), levels_.nodes.size(), [&](Ref cell) { return startOf[cell]; });
+  std::vector<std::uint32_t> rankOf(count);
+  for (const Ref rank : upTo(count)) rankOf[byStart.items[rank]] = rank;
+  return groupBy(levels_.nodes.items, count, [&](Ref node) { return rankOf[cellOf[units.unitOf(node)]]; });
 }
 
 Groups Tiler::cut(const Tiling& tiling) const {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <bit>
-#include <cmath>
 
 namespace lcd::runtime {
 namespace {
@@ -164,18 +163,14 @@ Recorder Inspection::recorderOf(const Instance& instance, const Words& words) co
   return {loop_, launcher_, instance, words, std::move(outputs)};
 }
 
-std::optional<std::int64_t> Inspection::sampleLevels(double share) {
+std::optional<std::int64_t> Inspection::levelsAtEnds(double share) {
   HostState state = freshState();
   std::int64_t levels = 0;
   try {
     for (const Instance& instance : launcher_.instances()) {
       const Recorder recorder = recorderOf(instance, state.words);
       if (recorder.changesStructure()) return std::nullopt;
-      // Depth grows with the tasks, but often from a large constant, such as the width of a grid.
-      const auto narrow = static_cast<double>(recorder.levelsAtEnds(share / 6));
-      const auto wide = static_cast<double>(recorder.levelsAtEnds(share / 3));
-      levels += std::llround((wide + std::max(wide - narrow, 0.0) * (6 / share - 2)) *
-                             static_cast<double>(instance.launches));
+      levels += recorder.levelsAtEnds(share) * static_cast<std::int64_t>(instance.launches);
     }
   } catch (const InputError&) {
     // Whichever form is chosen meets the error again, and knows whether it is certain.

@@ -21,7 +21,7 @@ class Inspection final : public scheduler::Inspection {
 
   [[nodiscard]] const scheduler::LoopTraits& traits() const { return traits_; }
   GraphStatistics taskStatistics() override;
-  std::optional<std::int64_t> sampleLevels(double share) override;
+  std::optional<std::int64_t> levelsAtEnds(double share) override;
   const dag::LeveledDataflow* dataflow() override;
   /// Over all instances, if that form has been inspected.
   [[nodiscard]] std::optional<GraphStatistics> knownStatistics(Form form) const;

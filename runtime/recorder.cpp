@@ -83,7 +83,7 @@ PackedGraph Recorder::record() const {
 std::int64_t Recorder::levelsAtEnds(double share) const {
   std::vector<TaskRange> ranges;
   for (std::size_t first = 0; const std::size_t count : instance_.taskCounts) {
-    const auto width = static_cast<std::size_t>(share * static_cast<double>(count));
+    const auto width = std::min(static_cast<std::size_t>(share * static_cast<double>(count)) + 1, count / 2);
     split({first, first + width}, ranges);
     first += count;
     split({first - width, first}, ranges);

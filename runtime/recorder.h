@@ -20,8 +20,7 @@ class Recorder {
 
   [[nodiscard]] bool changesStructure() const;
   [[nodiscard]] PackedGraph record() const;
-  /// The levels of that share of the first tasks of each loop, or of the last if those are deeper. The instance must
-  /// not change structure.
+  /// The levels of only that share of the tasks at each end of every loop. The instance must not change structure.
   [[nodiscard]] std::int64_t levelsAtEnds(double share) const;
 
  private:

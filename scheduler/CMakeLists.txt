@@ -3,9 +3,11 @@ lcd_component(scheduler
   chunk_graph.cpp
   constraints.cpp
   cost_model.cpp
+  layouts.cpp
   names.cpp
   nest_mapping.cpp
   occupancy.cpp
   packed_search.cpp
+  packing_payoff.cpp
   scheduler.cpp
   staged_search.cpp)

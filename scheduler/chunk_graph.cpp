@@ -24,7 +24,6 @@ class Summariser {
     std::uint32_t lastRemote = 0;
     Depth deepestRemote = 0;
     Depth beforeSum = 0;
-    std::uint32_t remote = 0;
     std::uint32_t remoteRuns = 0;
     std::array<std::uint32_t, 16> previousRemote{};
     const std::span<const dag::Ref> rest = std::span(chunks_.tiles.items).subspan(chunk.first);
@@ -42,7 +41,6 @@ class Summariser {
           lastRemote = std::max(lastRemote, position);
           deepestRemote = std::max(deepestRemote, depthOf());
           const std::uint32_t previous = std::exchange(previousRemote[operand % previousRemote.size()], position);
-          ++remote;
           remoteRuns += position - previous + kNeighbourhood > 2 * kNeighbourhood;
         }
         ++operand;
@@ -61,7 +59,6 @@ class Summariser {
             producerAt(deepestRemote),
             producerAt(lastRemote),
             producerAt(beforeSum),
-            capped(remote),
             capped(remoteRuns),
             chunk.steps,
             chunk.rows,

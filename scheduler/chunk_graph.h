@@ -17,8 +17,7 @@ struct ChunkGraph {
     Producer lastRemote;
     /// The deepest that must arrive before the lanes are summed.
     Producer beforeSum;
-    /// Operands from other tiles, and how many runs of neighbouring values they form.
-    std::uint16_t remote;
+    /// How many runs of neighbouring values its operands from other tiles form.
     std::uint16_t remoteRuns;
     std::uint16_t steps;
     std::uint8_t rows;

@@ -1,122 +1,120 @@
 #include "scheduler/packed_search.h"
 
 #include <fmt/format.h>
-#include <tbb/parallel_for.h>
-
-#include <cmath>
 
 #include "scheduler/cost_model.h"
+#include "scheduler/layouts.h"
 #include "scheduler/occupancy.h"
 
 namespace lcd::scheduler {
 namespace {
 
-constexpr int kLevelOrderCapacity = 256;
-constexpr int kUsualCapacity = 3400;
+/// What a search saves of a run, and what it takes on 16 cores, in microseconds.
+constexpr double kUsualSaving = 0.06;
+constexpr double kSearchStart = 3000;
+constexpr double kSearchPerInput = 0.008;
+constexpr int kMostRounds = 4;
+/// Cross cuts shorten paths, which do not bound a graph with levels as wide as this, unless they form pencils.
+constexpr std::int64_t kWideLevel = 20'000;
 
-/// Each prediction takes a pass over the graph, so it settles the tiles' shape, then their size, then the unrolling.
+/// Climbs from the guess to ever faster neighbours. Each prediction takes a few passes over the graph.
 class Search {
  public:
-  Search(const Problem& problem, const dag::LeveledDataflow& graph)
-      : device_(problem.device),
-        options_(problem.options),
-        graph_(graph),
-        largest_(maxTileCapacity(device_, graph.dataflow)) {}
+  Search(const Problem& problem, const dag::LeveledDataflow& graph, const Layouts& layouts)
+      : problem_(problem), graph_(graph), layouts_(layouts) {}
 
-  Prediction run() {
-    const bool sharesTerms = std::ranges::any_of(graph_.dataflow.kinds, &dag::NodeKind::sharesTerms);
-    const bool fillsBlock = residentThreads(device_, graph_.dataflow, 4) == device_.max_threads_per_block;
-    Schedule start{.form = Form::Packed, .unroll = options_.thread_unroll.value_or(fillsBlock ? 4 : 2)};
-    if (options_.execution_mode == ExecutionMode::Wavefront)
-      return wavefront(start, "the options ask for wavefront mode");
-    if (!asksForParallelTasks(options_) && graph_.levels.statistics.levels <= 1)
-      return wavefront(start, "the graph has one level, so nothing waits");
-
-    start.protocol = DependenceProtocol::Value;
-    start.tail = device_.lanes > 1 ? dag::kMaxTail : 0;
-    best_.schedule = start;
-    tryEach<Tiling>(&Schedule::tiling,
-                    {slabs(kUsualCapacity), pencils(kUsualCapacity), {1, 1, std::min(kLevelOrderCapacity, largest_)}});
-    const auto shaped = best_.schedule.tiling.cross_slabs > 1 ? &Search::pencils : &Search::slabs;
-    std::vector<Tiling> sizes;
-    for (const int capacity : {1100, 7000, largest_}) sizes.push_back((this->*shaped)(capacity));
-    tryEach(&Schedule::tiling, sizes);
-    if (sharesTerms && !options_.thread_unroll && device_.lanes > 1) tryEach<int>(&Schedule::unroll, {2, 4, 8});
+  Prediction run(Layout guess) {
+    const GraphStatistics& statistics = graph_.levels.statistics;
+    const bool cutsAcross = statistics.tasks < kWideLevel * statistics.levels || graph_.tiler.strands().count > 0;
+    const bool unrolls = std::ranges::any_of(graph_.dataflow.kinds, &dag::NodeKind::sharesTerms) &&
+                         !problem_.options.thread_unroll && problem_.device.lanes > 1;
+    std::vector<Layout> next;
+    for (const int doublings : {0, -1, 1})
+      for (const bool across : {guess.across, !guess.across})
+        if (!across || cutsAcross) next.push_back({across, doublings, guess.unroll});
+    for (int round = 0; round < kMostRounds && tryAll(next); ++round) {
+      const auto [across, doublings, unroll] = bestLayout_;
+      next = {{across, doublings - 1, unroll}, {across, doublings + 1, unroll}};
+      if (unrolls && unroll > 2) next.push_back({across, doublings, unroll / 2});
+      if (unrolls && unroll < 8) next.push_back({across, doublings, unroll * 2});
+    }
     best_.schedule.reason = fmt::format("the fastest of {} packed layouts in the cost model, at {:.0f} us a run",
                                         tried_.size(), best_.micros);
     return best_;
   }
 
  private:
-  [[nodiscard]] Prediction wavefront(Schedule schedule, std::string reason) const {
-    schedule.mode = ExecutionMode::Wavefront;
-    schedule.threads_per_block =
-        device_.lanes > 1 ? options_.threads_per_block.value_or(std::min(256, device_.max_threads_per_block)) : 1;
-    schedule.tiling.capacity = std::min(schedule.tiling.capacity, largest_);
-    schedule.reason = std::move(reason);
-    return {schedule, 0};
-  }
-
-  [[nodiscard]] Tiling slabs(int capacity) const {
-    capacity = std::min(capacity, largest_);
-    const auto count = static_cast<int>((graph_.dataflow.nodes.size() + capacity - 1) / capacity);
-    return count > 1 ? Tiling{count, 1, capacity} : Tiling{1, 1, largest_};
-  }
-  /// With some room, as the two cuts do not fill all cells alike.
-  [[nodiscard]] Tiling pencils(int capacity) const {
-    const Tiling flat = slabs(capacity);
-    const int side = static_cast<int>(std::ceil(std::sqrt(1.2 * flat.slabs)));
-    return flat.slabs > 1 ? Tiling{side, side, flat.capacity} : flat;
-  }
-
-  [[nodiscard]] std::vector<int> threadCounts(int unroll) const {
-    if (device_.lanes == 1) return {1};
-    if (options_.threads_per_block) return {*options_.threads_per_block};
-    const int most = residentThreads(device_, graph_.dataflow, unroll);
-    return {std::max(most / 2, device_.lanes), most};
-  }
-
   [[nodiscard]] Prediction predict(Schedule schedule) const {
-    const ChunkGraph chunks(graph_, formChunks(graph_, schedule, device_.lanes));
-    const std::vector<int> counts = threadCounts(schedule.unroll);
+    const DeviceFacts& device = problem_.device;
+    const ChunkGraph chunks(graph_, formChunks(graph_, schedule, device.lanes));
+    const std::vector<int> counts = layouts_.threadCounts(schedule.unroll);
     std::vector<Prediction> predictions(counts.size(), {std::move(schedule)});
-    tbb::parallel_for(std::size_t{0}, counts.size(), [&](std::size_t k) {
+    dag::forEachIndex(counts.size(), 1, [&](std::size_t k) {
       predictions[k].schedule.threads_per_block = counts[k];
-      predictions[k].micros = predictMicros(graph_.dataflow, chunks, predictions[k].schedule, device_);
+      predictions[k].micros = predictMicros(graph_.dataflow, chunks, predictions[k].schedule, device, costsOf(device));
     });
     return std::ranges::min(predictions, {}, &Prediction::micros);
   }
 
-  /// Varies one field of the best schedule so far.
-  template <class T>
-  void tryEach(T Schedule::* field, const std::vector<T>& values) {
-    std::vector<Prediction> candidates;
-    for (const T& value : values) {
-      Schedule schedule = best_.schedule;
-      schedule.*field = value;
-      const std::pair layout(schedule.tiling, schedule.unroll);
-      if (std::ranges::count(tried_, layout)) continue;
-      tried_.push_back(layout);
-      candidates.push_back({schedule});
+  /// False if none is better than the best so far.
+  bool tryAll(std::span<const Layout> layouts) {
+    std::vector<std::pair<Layout, Prediction>> candidates;
+    for (const Layout layout : layouts) {
+      const Schedule schedule = layouts_.scheduleOf(layout);
+      const std::pair key(schedule.tiling, schedule.unroll);
+      if (std::ranges::count(tried_, key)) continue;
+      tried_.push_back(key);
+      candidates.emplace_back(layout, Prediction{schedule});
     }
-    tbb::parallel_for(std::size_t{0}, candidates.size(),
-                      [&](std::size_t k) { candidates[k] = predict(candidates[k].schedule); });
-    for (const Prediction& candidate : candidates)
-      if (candidate.micros < best_.micros) best_ = candidate;
+    dag::forEachIndex(candidates.size(), 1,
+                      [&](std::size_t k) { candidates[k].second = predict(candidates[k].second.schedule); });
+    const double before = best_.micros;
+    for (const auto& candidate : candidates)
+      if (candidate.second.micros < best_.micros) std::tie(bestLayout_, best_) = candidate;
+    return best_.micros < before;
   }
 
-  const DeviceFacts& device_;
-  const Options& options_;
+  const Problem& problem_;
   const dag::LeveledDataflow& graph_;
-  int largest_;
+  const Layouts& layouts_;
   std::vector<std::pair<Tiling, int>> tried_;
+  Layout bestLayout_;
   Prediction best_;
 };
+
+Prediction wavefront(const Problem& problem, const dag::Dataflow& dataflow, int unroll, std::string reason) {
+  const DeviceFacts& device = problem.device;
+  Schedule schedule{.form = Form::Packed, .mode = ExecutionMode::Wavefront, .unroll = unroll};
+  if (device.lanes > 1)
+    schedule.threads_per_block =
+        problem.options.threads_per_block.value_or(std::min(256, device.max_threads_per_block));
+  schedule.tiling.capacity = std::min(schedule.tiling.capacity, maxTileCapacity(device, dataflow));
+  schedule.reason = std::move(reason);
+  return {schedule, 0};
+}
 
 }  // namespace
 
 Prediction searchPacked(const Problem& problem, const dag::LeveledDataflow& graph) {
-  return Search(problem, graph).run();
+  const Layouts layouts(problem, graph);
+  const Layout guess = layouts.guess();
+  if (problem.options.execution_mode == ExecutionMode::Wavefront)
+    return wavefront(problem, graph.dataflow, guess.unroll, "the options ask for wavefront mode");
+  if (!asksForParallelTasks(problem.options) && graph.levels.statistics.levels <= 1)
+    return wavefront(problem, graph.dataflow, guess.unroll, "the graph has one level, so nothing waits");
+
+  Prediction guessed{layouts.scheduleOf(guess)};
+  guessed.micros = estimateMicros(graph, guessed.schedule, problem.device);
+  // A plan that is not told its number of runs is made to be kept.
+  const bool isKept = !problem.options.expected_runs && problem.expectedRuns > 1;
+  const double search = kSearchStart + kSearchPerInput * static_cast<double>(graph.dataflow.graph.inputs.size());
+  if (isKept || problem.device.lanes == 1 ||
+      kUsualSaving * guessed.micros * static_cast<double>(problem.expectedRuns) > search)
+    return Search(problem, graph, layouts).run(guess);
+  guessed.schedule.reason =
+      fmt::format("a packed layout that suits the graph's width; a search would not pay in {} run{}",
+                  problem.expectedRuns, problem.expectedRuns == 1 ? "" : "s");
+  return guessed;
 }
 
 }  // namespace lcd::scheduler

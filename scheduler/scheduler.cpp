@@ -4,17 +4,17 @@
 
 #include "scheduler/cost_model.h"
 #include "scheduler/packed_search.h"
+#include "scheduler/packing_payoff.h"
 #include "scheduler/staged_search.h"
 
 namespace lcd::scheduler {
 namespace {
 
-// Rough times in microseconds. They only have to tell whether planning can pay.
-constexpr double kPackingStart = 1000;
-constexpr double kPackingPerElement = 0.05;
+/// Roughly, in microseconds.
 constexpr double kSerialPerElement = 0.0013;
-constexpr double kDirectPerLevel = 1.8;
-constexpr std::int64_t kManyRuns = 100;
+/// So many runs repay the packing of any loop that it speeds up.
+constexpr std::int64_t kManyGpuRuns = 1000;
+constexpr std::int64_t kManyCpuRuns = 100;
 /// Shorter inner loops leave most of a warp idle.
 constexpr std::int64_t kElementsForLanes = 8;
 
@@ -89,11 +89,8 @@ std::string reasonNotToPack(const Problem& problem) {
   if (!isGpu(problem) && !asksForParallelTasks(options) &&
       (device.multiprocessors < 4 || serialMicros(problem) < 10 * costsOf(device).launch))
     return "threads would cost more than they save";
-  if (runs >= kManyRuns) return {};
-  if (isGpu(problem) && (traits.needsInspector || runs > 1)) {
-    const double saved = kDirectPerLevel * static_cast<double>(inspection.taskStatistics().levels * runs);
-    if (saved > kPackingStart + kPackingPerElement * static_cast<double>(traits.elements)) return {};
-  }
+  if (runs >= (isGpu(problem) ? kManyGpuRuns : kManyCpuRuns)) return {};
+  if (isGpu(problem) && packingPays(problem, direct(problem, {}))) return {};
   return fmt::format("packing would not pay in {} run{}", runs, runs == 1 ? "" : "s");
 }
 

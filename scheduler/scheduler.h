@@ -26,8 +26,9 @@ class Inspection {
  public:
   virtual ~Inspection() = default;
   virtual GraphStatistics taskStatistics() = 0;
-  /// An estimate of the levels of a packed run from that share of the tasks, if tasks can be inspected alone.
-  virtual std::optional<std::int64_t> sampleLevels(double share) = 0;
+  /// The levels of a packed run of only that share of the tasks at each end of every loop, if they can be inspected
+  /// alone.
+  virtual std::optional<std::int64_t> levelsAtEnds(double share) = 0;
   /// The largest phase's graph, or null if this pattern cannot be packed; the traits then say why.
   virtual const dag::LeveledDataflow* dataflow() = 0;
 };

@@ -190,7 +190,7 @@ TEST(Tiles, TwoCutsOfACubeGiveEvenBundlesOfWholeLines) {
     for (const Ref node : tiles[tile]) lines.insert(node / kSide);
     EXPECT_EQ(lines.size(), 16);
   }
-  EXPECT_EQ(validateEndpoints(cube, tiler.cut({3, 3, 200}).items), cube.inputs.size());
+  EXPECT_EQ(validateEndpoints(cube, tiler.cut({5, 7, 200}).items), cube.inputs.size());
 }
 
 TEST(Groups, KeepTheOrderOfManyItems) {

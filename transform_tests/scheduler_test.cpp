@@ -24,6 +24,17 @@ TEST(Scheduler, ThePatternDecidesWhetherAFewRunsPay) {
   EXPECT_EQ(scheduleOf({.expected_runs = 3}, "5pt-40").form, Form::Direct);
 }
 
+TEST(Scheduler, WithoutAnInspectorASampleOfTheTasksDecides) {
+  const Options options{.function_props = {triangularity(0, 1, Side::Lower)}, .expected_runs = 100};
+  EXPECT_EQ(scheduleOf(options, "5pt-200").form, Form::Packed);
+  EXPECT_EQ(scheduleOf(options, "shuffled-5pt-200").form, Form::Direct);
+}
+
+TEST(Scheduler, LayoutsAreComparedOnlyIfTheRunsRepayIt) {
+  EXPECT_THAT(scheduleOf({.form = Form::Packed, .expected_runs = 10}, "5pt-100").reason, HasSubstr("would not pay"));
+  EXPECT_THAT(scheduleOf({.expected_runs = 100'000}, "5pt-100").reason, HasSubstr("the fastest of"));
+}
+
 TEST(Scheduler, LongRowsGetAWarpAndShortOnesALane) {
   EXPECT_EQ(scheduleOf({.form = Form::Direct}, "fem3-4").lanes_per_task, 32);
   EXPECT_EQ(scheduleOf({.form = Form::Direct}, "5pt-12").lanes_per_task, 1);
