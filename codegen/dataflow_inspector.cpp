@@ -5,6 +5,31 @@
 namespace lcd::codegen {
 namespace {
 
+/// Whether each result of the update replaces the carried value that it starts from, and nothing else reads either.
+bool isOnlyCarried(const analysis::Instance& update, scf::ForOp loop, const analysis::Formulas& formulas,
+                   const analysis::Structure& structure) {
+  if (!formulas.shapes[update.formula].accumulates) return false;
+  const auto carried = dyn_cast<mlir::BlockArgument>(update.operands[0]);
+  if (!carried || carried.getOwner() != loop.getBody()) return false;
+  const auto mergedBy = [](mlir::OpOperand& use) {
+    return isa<scf::YieldOp>(use.getOwner()) ? use.getOwner()->getParentOp()->getResult(use.getOperandNumber())
+                                             : Value();
+  };
+  llvm::DenseSet<Value> merges;
+  for (Value value = update.result; value != loop.getTiedLoopResult(carried); merges.insert(value)) {
+    if (!value.hasOneUse() || value.user_begin()->getBlock() != value.getParentBlock()) return false;
+    value = mergedBy(*value.use_begin());
+    if (!value || !(value.getDefiningOp<scf::IfOp>() || value == loop.getTiedLoopResult(carried))) return false;
+  }
+  const auto isHarmless = [&](mlir::OpOperand& use) {
+    Operation* user = use.getOwner();
+    return merges.contains(mergedBy(use)) ||
+           (user->getNumResults() == 1 && !user->getNumRegions() && !analysis::isStructureSelect(user, structure));
+  };
+  const auto reads = [&](const auto& entry) { return llvm::is_contained(entry.second.operands, carried); };
+  return llvm::all_of(carried.getUses(), isHarmless) && llvm::count_if(formulas.instances, reads) == 1;
+}
+
 /// Here a value stands for its `dag::Ref`, and an array that the phase writes holds a reference for each element.
 class DataflowInspectorEmitter final : public BodyEmitter {
  public:
@@ -34,10 +59,16 @@ class DataflowInspectorEmitter final : public BodyEmitter {
       });
       before = before + count;
     }
-    e.callHost(HostCall::FinishRecords, blockFirst_.get() + used_.get());
+    e.callHost(HostCall::FinishRecords, position());
   }
 
  private:
+  /// The latest record of an update in the current run of its loop: where it ends, and its header.
+  struct Run {
+    Variable end;
+    Variable header;
+  };
+
   Type refType() { return e.integer(32); }
   Type carriedType(Value merged) override { return structure_.contains(merged) ? merged.getType() : refType(); }
   Val carry(Value source, Value merged) override {
@@ -63,6 +94,7 @@ class DataflowInspectorEmitter final : public BodyEmitter {
     if (const auto instance = formulas_.instances.find(op); instance != formulas_.instances.end())
       return emitInstance(instance->second);
     if (isa<ir::RequireOp>(op)) return;
+    if (auto loop = dyn_cast<scf::ForOp>(op)) beginRuns(loop);
     if (isa<ir::LoadOp, ir::StoreOp>(op) && !structure_.contains(op->getOperand(0))) return emitValueAccess(op);
     if (op->getNumRegions() || isa<ir::StoreOp, ir::AllocOp>(op) || structure_.contains(op->getResult(0)))
       return BodyEmitter::emitOp(op);
@@ -103,6 +135,14 @@ class DataflowInspectorEmitter final : public BodyEmitter {
     used_.set(e.i64(0));
   }
 
+  void beginRuns(scf::ForOp loop) {
+    loop.walk([&](Operation* op) {
+      const auto found = formulas_.instances.find(op);
+      if (found != formulas_.instances.end() && isOnlyCarried(found->second, loop, formulas_, structure_))
+        runs_[found->second.result] = {e.variable(e.i64(-1)), e.variable(e.i32(0))};
+    });
+  }
+
   void emitInstance(analysis::Instance instance) {
     if (instance.check && structure_.contains(instance.check.getCondition()))
       return e.when(~valueOf(instance.check.getCondition()), [&] { record(instance); });
@@ -125,15 +165,46 @@ class DataflowInspectorEmitter final : public BodyEmitter {
       words.push_back(index.as(32));
     }
     words.push_back(e.i32(instance.formula));
+    if (const auto run = runs_.find(instance.result); run != runs_.end())
+      extendOrStart(run->second, words);
+    else
+      start(words);
+    return (position() - 1).as(32);
+  }
+
+  Val position() { return blockFirst_.get() + used_.get(); }
+
+  /// Puts the term in place of the header of the run's record, if that is the last one and has room.
+  void extendOrStart(const Run& run, llvm::ArrayRef<Val> words) {
+    constexpr int kOneMoreTerm = 1 << 8 * offsetof(dag::RecordHeader, moreTerms);
+    const Val hasRoom = (run.header.get() < kOneMoreTerm * dag::RecordHeader::kMostMoreTerms) &
+                        (used_.get() + (words.size() - 2) < dag::kBlockWords + 1);
+    const auto extend = [&] {
+      SmallVector<Val> term(words.drop_front());
+      run.header.set(term.back() = run.header.get() + kOneMoreTerm);
+      used_.set(used_.get() - 1);
+      append(term);
+    };
+    e.when((run.end.get() == position()) & hasRoom, extend, [&] {
+      start(words);
+      run.header.set(words.back());
+    });
+    run.end.set(position());
+  }
+
+  void start(llvm::ArrayRef<Val> words) {
     e.when(e.unlikely(used_.get() + words.size() > dag::kBlockWords), [&] {
-      const Val next = e.callHost(HostCall::NextBlock, blockFirst_.get() + used_.get());
+      const Val next = e.callHost(HostCall::NextBlock, position());
       stopIf(next == kStop);
       enterBlock(e.select(next == kStop, blockFirst_.get(), next));
     });
+    append(words);
+  }
+
+  void append(llvm::ArrayRef<Val> words) {
     const Val first = used_.get();
     for (auto [k, word] : llvm::enumerate(words)) e.store(word, e.at(e.toPointer(block_.get()), first + k, refType()));
     used_.set(first + words.size());
-    return (blockFirst_.get() + first + (words.size() - 1)).as(32);
   }
 
   const analysis::Structure& structure_;
@@ -144,6 +215,8 @@ class DataflowInspectorEmitter final : public BodyEmitter {
   Variable used_ = e.variable(e.integer(64));
   Val zero_;
   llvm::DenseSet<Value> written_;
+  /// By the update's result.
+  llvm::DenseMap<Value, Run> runs_;
   /// For constants and the phase's scalars.
   llvm::DenseMap<Value, Val> scalarRefs_;
 };

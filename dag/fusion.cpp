@@ -35,7 +35,9 @@ struct alignas(64) Part {
     /// Within the part.
     std::uint32_t number;
     std::uint32_t terms;
-    std::uint32_t kind;
+    std::uint16_t kind;
+    /// Of its record, whose header is lost before the node is written.
+    std::uint8_t moreTerms;
   };
 
   std::uint32_t kindOf(const KindKey& key) {
@@ -91,9 +93,8 @@ class Fuser {
     for (std::size_t position = outputs_.size(); position-- > 0;) {
       forEachChange(outputs_[position], [&](std::uint32_t, Ref ref) {
         if (!isNode(ref)) return;
-        RecordHeader& header = reader_.headerOf(ref);
-        std::atomic_ref(header.output).store(position + 1, std::memory_order_relaxed);
-        std::atomic_ref(header.farUses).store(2, std::memory_order_relaxed);
+        std::atomic_ref(reader_.headerOf(ref).farUses)
+            .store(RecordHeader::kFirstOutput + position, std::memory_order_relaxed);
       });
     }
   }
@@ -126,16 +127,17 @@ class Fuser {
   [[nodiscard]] std::pair<KindKey, std::size_t> describe(Root root) const {
     const RecordHeader header = reader_.headerOf(root.record);
     const bool isFold = root.foldedOperand == Root::kIsFold;
-    KindKey key{isFold ? -1 : header.formula, -1, std::max(root.foldedOperand, 0),
-                header.output ? outputs_[header.output - 1] : -1};
+    KindKey key{
+        isFold ? -1 : header.formula, -1, std::max(root.foldedOperand, 0),
+        header.farUses < RecordHeader::kFirstOutput ? -1 : outputs_[header.farUses - RecordHeader::kFirstOutput]};
     if (root.foldedOperand == Root::kNoFold) return {key, 0};
     Ref link = isFold ? root.record : reader_.operandsOf(root.record, reader_.shapeOf(key.finish))[key.foldedOperand];
     key.fold = reader_.headerOf(link).formula;
-    const RecordReader::Shape shape = reader_.shapeOf(key.fold);
     std::size_t terms = 0;
     do {
-      ++terms;
-      link = reader_.operandsOf(link, shape)[0];
+      const int moreTerms = reader_.headerOf(link).moreTerms;
+      terms += 1 + moreTerms;
+      link = reader_.operandsOf(link, reader_.shapeOf(key.fold, moreTerms))[0];
     } while (isNode(link) && reader_.headerOf(link).nearUses == RecordHeader::kAbsorbed);
     return {key, terms};
   }
@@ -154,13 +156,15 @@ class Fuser {
     };
     part.nodes.reserve(roots.size());
     for (auto root = roots.rbegin(); root != roots.rend(); ++root) {
-      if (reader_.headerOf(root->record).nearUses == RecordHeader::kAbsorbed) continue;
+      const RecordHeader header = reader_.headerOf(root->record);
+      if (header.nearUses == RecordHeader::kAbsorbed) continue;
       const auto [key, terms] = describe(*root);
       std::size_t kept = terms;
       std::span<const Ref> unread;
       shorten(key.fold, Ref{}, unread, kept, addPiece);
       const auto number = static_cast<std::uint32_t>(part.size.nodes);
-      part.nodes.push_back({root->record, number, static_cast<std::uint32_t>(terms), add(key, kept)});
+      part.nodes.push_back({root->record, number, static_cast<std::uint32_t>(terms),
+                            static_cast<std::uint16_t>(add(key, kept)), header.moreTerms});
     }
   }
 
@@ -186,15 +190,20 @@ class Fuser {
     resize(result_.graph.inputs, total.inputs);
   }
 
-  /// Writes the terms of the chain that ends in `last` in front of `end`, and gives the value that it starts from.
-  Ref collectChain(Ref last, int fold, std::size_t terms, Ref* end) const {
-    const RecordReader::Shape shape = reader_.shapeOf(fold);
-    for (; terms > 0; --terms) {
-      const std::span<const Ref> operands = reader_.operandsOf(last, shape);
+  struct Link {
+    Ref record;
+    std::uint8_t moreTerms;
+  };
+
+  /// Writes the terms of the chain that ends in `link` in front of `end`, and gives the value that it starts from.
+  Ref collectChain(Link link, int fold, std::size_t terms, Ref* end) const {
+    while (true) {
+      const std::span<const Ref> operands = reader_.operandsOf(link.record, reader_.shapeOf(fold, link.moreTerms));
       for (std::size_t k = operands.size(); --k > 0;) *--end = translate(operands[k]);
-      last = operands[0];
+      terms -= 1 + link.moreTerms;
+      if (terms == 0) return translate(operands[0]);
+      link = {operands[0], reader_.headerOf(operands[0]).moreTerms};
     }
-    return translate(last);
   }
 
   void fill(Part& part) {
@@ -214,18 +223,19 @@ class Fuser {
     Buffer<Ref> longChain;
     for (const Part::Node& node : part.nodes) {
       const KindKey key = part.kinds[node.kind].key;
-      const RecordReader::Shape shape = reader_.shapeOf(key.finish < 0 ? key.fold : key.finish);
+      const RecordReader::Shape shape = reader_.shapeOf(key.finish < 0 ? key.fold : key.finish, node.moreTerms);
       const std::span<const Ref> head = reader_.operandsOf(node.record, shape).first(headSize(key));
       std::size_t terms = node.terms;
       Ref start = kNone;
       if (key.fold >= 0) {
         const Ref last = key.finish < 0 ? node.record : head[key.foldedOperand];
+        const Link link{last, key.finish < 0 ? node.moreTerms : reader_.headerOf(last).moreTerms};
         if (terms <= Dataflow::kMaxTerms) {
-          start = collectChain(last, key.fold, terms, next + head.size() + terms * termSize(key));
+          start = collectChain(link, key.fold, terms, next + head.size() + terms * termSize(key));
         } else {
           longChain.resize(terms * termSize(key));
           std::span<const Ref> rest = longChain;
-          start = collectChain(last, key.fold, terms, longChain.data() + longChain.size());
+          start = collectChain(link, key.fold, terms, longChain.data() + longChain.size());
           start = shorten(key.fold, start, rest, terms, addPiece);
           std::ranges::copy(rest, next + head.size());
         }

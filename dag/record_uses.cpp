@@ -6,7 +6,7 @@ namespace {
 using Block = Records::Block;
 using Shape = RecordReader::Shape;
 
-constexpr std::size_t kBlocksPerPart = 3;
+constexpr std::size_t kBlocksPerPart = 2;
 
 std::uint8_t peek(std::uint8_t& shared) { return std::atomic_ref(shared).load(std::memory_order_relaxed); }
 void poke(std::uint8_t& shared, std::uint8_t value) { std::atomic_ref(shared).store(value, std::memory_order_relaxed); }
@@ -18,7 +18,7 @@ int usesOf(RecordHeader& header) {
 
 void noteUse(const RecordReader& reader, Ref used, Ref user) {
   RecordHeader& header = reader.headerOf(used);
-  if (peek(header.farUses) == 2) return;
+  if (peek(header.farUses) >= 2) return;
   if (used >> kBlockShift == user >> kBlockShift)
     header.nearUses += header.nearUses < 2;
   else if (std::atomic_ref(header.farUses).exchange(1, std::memory_order_relaxed) != 0)
@@ -40,7 +40,7 @@ void countNeededUses(const RecordReader& reader, std::span<const Block> blocks) 
   forEachIndex(blocks.size(), kBlocksPerPart, [&](std::size_t block) {
     reader.forEachBackwards(blocks[block], [](Ref, RecordHeader& header, Shape, std::span<Ref>) {
       header.nearUses = 0;
-      header.farUses = header.output ? 2 : 0;
+      if (header.farUses < RecordHeader::kFirstOutput) header.farUses = 0;
     });
   });
   for (auto block = blocks.rbegin(); block != blocks.rend(); ++block) {
@@ -68,7 +68,7 @@ bool absorbUpdates(const RecordReader& reader, const Block& block, Buffer<Root>&
     int folded = shape.accumulates ? Root::kIsFold : Root::kNoFold;
     if (shape.accumulates && isPrivateUpdate(operands[0]) && reader.headerOf(operands[0]).formula == header.formula) {
       absorb(operands[0]);
-    } else if (!shape.accumulates || uses > 1) {
+    } else if (!shape.accumulates || (uses > 1 && !header.moreTerms)) {
       // A lone update that is kept, such as `x[j] *= inverse`, can finish another fold like any other formula.
       if (const auto fold = std::ranges::find_if(operands, isPrivateUpdate); fold != operands.end()) {
         absorb(*fold);

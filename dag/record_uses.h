@@ -9,21 +9,6 @@
 
 namespace lcd::dag {
 
-/// A record's last word. The inspector writes the formula; each other byte has its own writers, so that threads need
-/// no locks.
-struct RecordHeader {
-  static constexpr std::size_t kMaxFormulas = 256;
-  static constexpr std::uint8_t kAbsorbed = 4;
-
-  std::uint8_t formula;
-  /// One more than the position of the first output that keeps the result.
-  std::uint8_t output;
-  /// By records of its own block, and of others. Both stop counting at 2, and an output counts for 2. The only user of
-  /// a record may replace the first by `kAbsorbed`.
-  std::uint8_t nearUses;
-  std::uint8_t farUses;
-};
-
 /// Records as the passes over them read them.
 class RecordReader {
  public:
@@ -38,7 +23,11 @@ class RecordReader {
   [[nodiscard]] RecordHeader& headerOf(Ref record) const {
     return *reinterpret_cast<RecordHeader*>(records_.wordAt(record));
   }
-  [[nodiscard]] Shape shapeOf(int formula) const { return shapes_[formula]; }
+  [[nodiscard]] Shape shapeOf(int formula, int moreTerms = 0) const {
+    Shape shape = shapes_[formula];
+    shape.operands += moreTerms * (shape.operands - 1);
+    return shape;
+  }
   [[nodiscard]] std::span<Ref> operandsOf(Ref record, Shape shape) const {
     return {records_.wordAt(record) - shape.checks - shape.operands, shape.operands};
   }
@@ -48,7 +37,7 @@ class RecordReader {
     for (std::uint32_t end = block.end - block.first; end > 0;) {
       const std::uint32_t last = end - 1;
       auto& header = *reinterpret_cast<RecordHeader*>(words + last);
-      const Shape shape = shapes_[header.formula];
+      const Shape shape = shapeOf(header.formula, header.moreTerms);
       end = last - shape.checks - shape.operands;
       visit(block.first + last, header, shape, std::span(words + end, shape.operands));
     }

@@ -16,6 +16,23 @@ constexpr std::uint32_t kBlockWords = 1U << kBlockShift;
 constexpr int kPageShift = 10;
 constexpr std::uint32_t kPageWords = 1U << kPageShift;
 
+/// A record's last word. The inspector writes the first two bytes. Each of the others has its own writers, so that
+/// threads need no locks.
+struct RecordHeader {
+  static constexpr std::size_t kMaxFormulas = 256;
+  static constexpr int kMostMoreTerms = 255;
+  static constexpr std::uint8_t kAbsorbed = 3;
+  static constexpr std::uint8_t kFirstOutput = 3;
+
+  std::uint8_t formula;
+  /// Updates in a row whose partial results nothing else can see share a record, which lists all their terms.
+  std::uint8_t moreTerms;
+  /// Uses by records of its own block, up to 2. Its only user may put `kAbsorbed` here.
+  std::uint8_t nearUses;
+  /// Uses by other blocks, up to 2; or `kFirstOutput` plus the position of the first output that keeps the result.
+  std::uint8_t farUses;
+};
+
 /// The `Ref` that each element holds, in pages. An entry is XORed with the element's own `Ref`, so that one blank page
 /// serves for all elements that have not been written.
 class Contents {

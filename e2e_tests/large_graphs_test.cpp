@@ -67,6 +67,32 @@ TEST_P(LargeGraphs, ValuesThatOnlyOverwrittenOnesNeedAreDropped) {
   });
 }
 
+TEST_P(LargeGraphs, SumsInInnerLoopsKeepThePartialResultsThatAreRead) {
+  constexpr int kRows = 300;
+  const auto sums = [](In<double> terms, Out<double> totals, Out<double> halves) {
+    loop("i", 0, totals.size(), [&](Int i) {
+      Var unseen = 0.5;
+      Var seen = 0.25;
+      loop("unseen", 0, 5 * i, [&](Int j) { when(j % 3 != 0, [&] { unseen -= terms[j]; }); });
+      loop("seen", 0, 5 * i, [&](Int j) {
+        when(j == i, [&] { halves[i] = seen; });
+        seen += terms[j];
+      });
+      totals[i] = unseen + seen;
+    });
+  };
+  Vector terms(5 * kRows);
+  std::iota(terms.begin(), terms.end(), 0);
+  Vector totals(kRows);
+  Vector halves(kRows, 0.25);
+  parallel(sums, onTarget({.form = Form::Packed}))(terms, totals, halves);
+  for (int i = 0; i < kRows; ++i) {
+    const int thirds = (5 * i + 2) / 3;
+    ASSERT_EQ(totals[i], 0.75 + 1.5 * thirds * (thirds - 1)) << i;
+    ASSERT_EQ(halves[i], 0.25 + 0.5 * i * (i - 1)) << i;
+  }
+}
+
 TEST_P(LargeGraphs, TheEarliestIndexOutOfRangeIsReported) {
   std::vector<int> others(kTasks);
   others[kTasks / 3] = -7;

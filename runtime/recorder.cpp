@@ -69,7 +69,8 @@ std::size_t Recorder::workOf(std::size_t tasks) const {
 
 void Recorder::split(TaskRange whole, std::vector<TaskRange>& ranges) const {
   const std::size_t tasks = whole.end - whole.begin;
-  const std::size_t count = dag::Parts(workOf(tasks), dag::kLightGrain, changesStructure() ? 1 : kMostRanges).size();
+  const std::size_t count =
+      dag::Parts(workOf(tasks), dag::kLightGrain / 2, changesStructure() ? 1 : kMostRanges).size();
   const auto startOf = [&](std::size_t k) { return whole.begin + tasks / count * k + std::min(k, tasks % count); };
   for (std::size_t k = 0; k < count; ++k) ranges.push_back({startOf(k), startOf(k + 1)});
 }
