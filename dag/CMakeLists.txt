@@ -1,5 +1,6 @@
 lcd_component(dag
   buffer.cpp
+  chunk_writer.cpp
   chunks.cpp
   coarsening.cpp
   dataflow.cpp

@@ -26,8 +26,11 @@ struct Seen {
     size = elements.arrays()[source.array].size;
   }
   void note(Ref ref, const ElementSpace& elements) {
-    source.nodes |= isNode(ref);
-    if (ref - first >= size && !isNode(ref)) add(elements.arrayOf(ref), elements);
+    if (!isNode(ref)) {
+      if (ref - first >= size) add(elements.arrayOf(ref), elements);
+    } else if (!source.nodes) {
+      source.nodes = true;
+    }
   }
 
   OperandSource source;

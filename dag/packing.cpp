@@ -1,19 +1,13 @@
 #include "dag/packing.h"
 
-#include <array>
 #include <atomic>
 #include <numeric>
 
+#include "dag/chunk_writer.h"
 #include "dag/prefetch.h"
 
 namespace lcd::dag {
 namespace {
-
-using Cursor = StreamCursor<std::size_t>;
-
-constexpr std::uint32_t placed(Place place, std::uint32_t index) {
-  return static_cast<std::uint32_t>(place) << kPlaceShift | index;
-}
 
 /// Counts, scans and fills, each in parallel.
 class Packer {
@@ -51,10 +45,7 @@ class Packer {
     forEachIndex(tiles, tileGrain, [&](std::size_t tile) { describeChunks(tile, starts[tile]); });
     numberGlobalSlots();
     forEachRange(total.chunks, grainFor(total.chunks, 2 * dataflow_.graph.inputs.size()),
-                 [&](std::size_t begin, std::size_t end) {
-                   Tile tile;
-                   for (std::size_t chunk = begin; chunk < end; ++chunk) fillChunk(chunk, tile);
-                 });
+                 [&](std::size_t begin, std::size_t end) { fillChunks(begin, end); });
     return std::move(packed_);
   }
 
@@ -64,22 +55,13 @@ class Packer {
     std::size_t indices = 0;
     std::size_t coefficients = 0;
   };
-  /// What the filling of a tile's chunks carries along.
-  struct Tile {
-    std::uint32_t first;
-    /// Each term's number, below the level after which it can be had.
-    std::array<std::uint64_t, Dataflow::kMaxTerms> termOrder;
-  };
 
   [[nodiscard]] bool isTiled() const { return schedule_.mode == ExecutionMode::SyncFree; }
 
-  static Cursor cursor(const Chunk& chunk, StreamRows shape, std::size_t first) {
-    return {shape, first, chunk.rows, std::size_t{chunk.rows} << chunk.logWidth, chunk.tail};
-  }
   [[nodiscard]] Extent after(const Chunk& chunk, const Extent& start) const {
     const KindLayout& layout = layouts_[chunk.kind];
-    return {start.chunks + 1, cursor(chunk, layout.indices, start.indices).bodyTerm(chunk.steps, 0, 0),
-            cursor(chunk, layout.coefficients, start.coefficients).bodyTerm(chunk.steps, 0, 0)};
+    return {start.chunks + 1, start.indices + cursorOf(chunk, layout.indices).bodyTerm(chunk.steps, 0, 0),
+            start.coefficients + cursorOf(chunk, layout.coefficients).bodyTerm(chunk.steps, 0, 0)};
   }
 
   [[nodiscard]] std::span<const Ref> nodesOf(const Chunk& chunk) const {
@@ -126,86 +108,17 @@ class Packer {
     });
   }
 
-  [[nodiscard]] std::uint32_t locate(Ref ref, const OperandSource& source, const Tile& tile) const {
-    if (!isNode(ref)) return placed(Place::Array, dataflow_.elements.indexIn(source.array, ref));
-    const std::uint32_t position = chunks_.positionOf[ref];
-    return position >= tile.first ? placed(Place::TileSlot, position - tile.first)
-                                  : placed(Place::GlobalSlot, globalSlotAt_[position]);
-  }
-
-  /// Writes a head's or a term's operands, where `indexAt` and `coefficientAt` give the position of each row.
-  void write(std::span<const Ref> operands, std::span<const OperandSource> sources, const Tile& tile, auto indexAt,
-             auto coefficientAt) {
-    int indexRow = 0;
-    int coefficientRow = 0;
-    packed_.indices[indexAt(0)] = placed(Place::Array, 0);
-    for (std::size_t operand = 0; operand < sources.size(); ++operand) {
-      if (sources[operand].streamed())
-        packed_.coefficients[coefficientAt(coefficientRow++)] = operands[operand];
-      else
-        packed_.indices[indexAt(indexRow++)] = locate(operands[operand], sources[operand], tile);
+  void fillChunks(std::size_t begin, std::size_t end) {
+    ChunkWriter writer(dataflow_, levels_.of, chunks_, globalSlotAt_, schedule_.unroll);
+    for (std::size_t number = begin; number < end; ++number) {
+      const Chunk chunk = *placed_[number];
+      const PackedChunk& descriptor = packed_.chunks[number];
+      const Extent size = after(chunk, {});
+      prefetchAfter(number);
+      writer.write(chunk, layouts_[chunk.kind], chunk.first - descriptor.firstSlot,
+                   std::span(packed_.indices).subspan(descriptor.firstIndex, size.indices),
+                   std::span(packed_.coefficients).subspan(descriptor.firstCoefficient, size.coefficients));
     }
-  }
-
-  /// Orders a node's terms by when they can be had, so that the last to arrive need the least work after them.
-  void orderTerms(std::span<const Ref> terms, std::size_t count, std::size_t arity, Tile& tile) const {
-    const std::span order = std::span(tile.termOrder).first(count);
-    for (std::size_t term = 0; term < count; ++term) {
-      std::uint64_t arrival = 0;
-      for (const Ref operand : terms.subspan(term * arity, arity))
-        if (isNode(operand)) arrival = std::max<std::uint64_t>(arrival, levels_.of[operand] + 1);
-      order[term] = arrival << 32 | term;
-    }
-    if (!std::ranges::is_sorted(order)) std::ranges::sort(order);
-  }
-
-  void fillNode(const Chunk chunk, std::size_t row, const Extent& start, Tile& tile) {
-    const Ref number = chunks_.tiles.items[chunk.first + row];
-    const Dataflow::Node node = dataflow_.nodes[number];
-    const NodeKind& kind = dataflow_.kinds[chunk.kind];
-    const KindLayout layout = layouts_[chunk.kind];
-    const Cursor indices = cursor(chunk, layout.indices, start.indices);
-    const Cursor coefficients = cursor(chunk, layout.coefficients, start.coefficients);
-    const auto inputs = dataflow_.graph.inputsOf(number);
-
-    write(
-        inputs, kind.head, tile, [&](int k) { return indices.head(k, row); },
-        [&](int k) { return coefficients.head(k, row); });
-    const auto set = [&](HeadRow which, std::uint32_t value) {
-      if (layout.rowOf(which) < layout.indices.head) packed_.indices[indices.head(layout.rowOf(which), row)] = value;
-    };
-    set(HeadRow::GlobalSlot, globalSlotAt_[chunk.first + row]);
-    set(HeadRow::Output, node.outputIndex);
-    set(HeadRow::CheckOrder, number);
-    set(HeadRow::CheckIndex, node.checkIndex);
-
-    const auto terms = inputs.subspan(kind.head.size());
-    if (chunk.steps) orderTerms(terms, node.terms, kind.term.size(), tile);
-    for (int k = 0; k < node.terms; ++k) {
-      const auto operands =
-          terms.subspan((chunk.steps ? static_cast<std::uint32_t>(tile.termOrder[k]) : k) * kind.term.size());
-      const int inTail = k - (node.terms - chunk.tail);
-      const std::size_t step = k >> chunk.logWidth;
-      const std::size_t lane = (row << chunk.logWidth) + (k & ((1 << chunk.logWidth) - 1));
-      const auto rowsOf = [&](const Cursor& stream) {
-        return [&](int operand) {
-          return inTail >= 0 ? stream.tailTerm(inTail, operand, row) : stream.bodyTerm(step, operand, lane);
-        };
-      };
-      write(operands, kind.term, tile, rowsOf(indices), rowsOf(coefficients));
-    }
-  }
-
-  void fillChunk(std::size_t number, Tile& tile) {
-    const Chunk chunk = *placed_[number];
-    const PackedChunk& descriptor = packed_.chunks[number];
-    const Extent start{number, descriptor.firstIndex, descriptor.firstCoefficient};
-    const Extent end = after(chunk, start);
-    std::fill(packed_.indices.data() + start.indices, packed_.indices.data() + end.indices, kNone);
-    std::fill(packed_.coefficients.data() + start.coefficients, packed_.coefficients.data() + end.coefficients, kNone);
-    prefetchAfter(number);
-    tile.first = chunk.first - descriptor.firstSlot;
-    for (std::size_t row = 0; row < chunk.rows; ++row) fillNode(chunk, row, start, tile);
   }
 
   void describeChunks(std::size_t tile, Extent start) {

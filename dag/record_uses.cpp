@@ -27,9 +27,10 @@ void noteUse(const RecordReader& reader, Ref used, Ref user) {
 
 /// Takes every record to be needed, which is nearly always so.
 void countUses(const RecordReader& reader, const Block& block, const Contents& before) {
+  const Contents::Hull written = before.hull();
   reader.forEachBackwards(block, [&](Ref record, RecordHeader&, Shape, std::span<Ref> operands) {
     for (Ref& operand : operands) {
-      if (!isNode(operand)) operand = before.of(operand);
+      if (written.holds(operand)) operand = before.of(operand);
       if (isNode(operand)) noteUse(reader, operand, record);
     }
   });

@@ -11,6 +11,14 @@ const std::uint32_t* Contents::blankPage() {
   return kBlank.data();
 }
 
+void Contents::setPage(std::size_t page, const std::uint32_t* entries) {
+  pages_[page] = entries;
+  const std::size_t element = kElementBit | page * kPageWords;
+  const std::size_t first = hull_.size ? std::min<std::size_t>(hull_.first, element) : element;
+  const std::size_t end = std::max(std::size_t{hull_.first} + hull_.size, element + kPageWords);
+  hull_ = {static_cast<Ref>(first), static_cast<std::uint32_t>(end - first)};
+}
+
 Records::Records(std::size_t ranges, Ref endOfElements, std::size_t estimate, std::size_t limit)
     : ranges_(ranges), slabWords_(estimate / ranges + 2 * kBlockWords), blockAddresses_(limit / kBlockWords) {
   forEachIndex(ranges, kLightGrain * kPageWords / ((endOfElements & ~kElementBit) + 1) + 1,
@@ -36,7 +44,7 @@ Ref Records::openBlock(std::size_t range) {
 std::uint32_t* Records::addPage(std::size_t range, std::size_t page) {
   std::uint32_t* entries = take(ranges_[range], kPageWords);
   std::fill_n(entries, kPageWords, 0);
-  ranges_[range].contents.pages_[page] = entries;
+  ranges_[range].contents.setPage(page, entries);
   ranges_[range].ownPages.emplace_back(page, entries);
   return entries;
 }
@@ -55,8 +63,8 @@ void Records::inherit(Range& range, const Contents& before) {
       const Ref element = first + offset;
       if (const Ref held = entries[offset] ^ element; !isNode(held)) entries[offset] = before.of(held) ^ element;
     }
-    range.contents.pages_[page] = entries;
   });
+  for (const auto& [page, entries] : range.ownPages) range.contents.setPage(page, entries);
 }
 
 std::vector<Records::Block> Records::join() {

@@ -51,6 +51,13 @@ class Contents {
         if (const std::uint32_t entry = page[element % kPageWords]) visit(element, entry ^ element);
     }
   }
+  /// The elements outside it hold themselves. It lets a pass skip most coefficients at the cost of one comparison.
+  struct Hull {
+    [[nodiscard]] bool holds(Ref ref) const { return ref - first < size; }
+    Ref first = 0;
+    std::uint32_t size = 0;
+  };
+  [[nodiscard]] Hull hull() const { return hull_; }
   [[nodiscard]] const std::uint32_t* const* pages() const { return pages_.data(); }
   [[nodiscard]] static const std::uint32_t* blankPage();
 
@@ -60,7 +67,10 @@ class Contents {
     return pages_[std::min<std::size_t>((element & ~kElementBit) >> kPageShift, pages_.size() - 1)];
   }
 
+  void setPage(std::size_t page, const std::uint32_t* entries);
+
   Buffer<const std::uint32_t*> pages_;
+  Hull hull_;
 };
 
 /// Ranges of tasks are recorded side by side. Each starts from blank contents, so in its records an element stands for
