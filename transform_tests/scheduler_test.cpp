@@ -32,7 +32,8 @@ TEST(Scheduler, WithoutAnInspectorASampleOfTheTasksDecides) {
 
 TEST(Scheduler, LayoutsAreComparedOnlyIfTheRunsRepayIt) {
   EXPECT_THAT(scheduleOf({.form = Form::Packed, .expected_runs = 10}, "5pt-100").reason, HasSubstr("would not pay"));
-  EXPECT_THAT(scheduleOf({.expected_runs = 100'000}, "5pt-100").reason, HasSubstr("the fastest of"));
+  EXPECT_THAT(scheduleOf({.form = Form::Packed, .expected_runs = 100'000}, "5pt-100").reason,
+              HasSubstr("the fastest of"));
 }
 
 TEST(Scheduler, LongRowsGetAWarpAndShortOnesALane) {
