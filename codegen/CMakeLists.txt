@@ -22,6 +22,7 @@ lcd_mlir_component(codegen
   signals.cpp
   slope_kernel.cpp
   stage_kernels.cpp
+  stream_kernel.cpp
   task_emitter.cpp
   task_inspector.cpp
   transposition_kernel.cpp)

@@ -268,7 +268,8 @@ const std::string& Compiler::directKernel(std::size_t phase, std::size_t loop, c
 
 const std::string& Compiler::packedKernel(std::size_t phase, const PackedVariant& variant) const {
   return state_->once(state_->packedKernels, {phase, variant}, [&] {
-    return generatePackedKernel(state_->program, state_->flattenedPhases[phase], state_->formulas[phase], variant);
+    const auto generate = variant.streamIndexBytes ? generateStreamKernel : generatePackedKernel;
+    return generate(state_->program, state_->flattenedPhases[phase], state_->formulas[phase], variant);
   });
 }
 

@@ -27,7 +27,7 @@ LLVM::AtomicOrdering orderingOf(Memory memory, LLVM::AtomicOrdering ordered) {
 std::size_t bytesOf(Type type) {
   if (const auto vector = dyn_cast<mlir::VectorType>(type))
     return vector.getNumElements() * bytesOf(vector.getElementType());
-  return lcd::bytesOf(frontend::scalarType(type));
+  return type.isInteger(16) ? 2 : lcd::bytesOf(frontend::scalarType(type));
 }
 
 Val Val::like(std::int64_t constant) const { return emitter->constant(getType(), constant); }

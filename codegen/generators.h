@@ -34,6 +34,10 @@ std::string generateNestKernel(const frontend::Program& program, const analysis:
 std::string generatePackedKernel(const frontend::Program& program, ir::PhaseOp phase,
                                  const analysis::Formulas& formulas, const PackedVariant& variant);
 
+/// The sync-free packed form on a CPU.
+std::string generateStreamKernel(const frontend::Program& program, ir::PhaseOp phase,
+                                 const analysis::Formulas& formulas, const PackedVariant& variant);
+
 /// Gathers the coefficients and constants into execution order.
 std::string generateRefreshKernel(const frontend::Program& program, const RefreshVariant& variant);
 

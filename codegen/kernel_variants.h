@@ -85,6 +85,8 @@ struct PackedVariant {
   int columns = 0;
   /// If set, a launch waits for nothing, and stores each node's seed of this type.
   std::optional<ScalarType> seeds;
+  /// If not 0, it reads `dag::Streams` instead of chunks, with indices of that size.
+  int streamIndexBytes = 0;
 
   auto operator<=>(const PackedVariant&) const = default;
 };

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "codegen/body_emitter.h"
+#include "codegen/evaluation.h"
 #include "codegen/generators.h"
 #include "codegen/packed_operands.h"
 #include "codegen/panel_emitter.h"
@@ -23,64 +24,6 @@ bool ignoresZeroTerms(const analysis::Formula& formula, std::size_t operands) {
                   llvm::all_of(op.getOperands(), isOwn);
          });
 }
-
-/// One use of a formula. What needs only early operands can be emitted ahead of the wait for the others.
-class Evaluation {
- public:
-  Evaluation(const PackedMemory& memory, const analysis::Formula& formula, std::size_t operands)
-      : e(memory.e), body_(formula.body.get().front()) {
-    for (auto [k, scalar] : llvm::enumerate(body_.getArguments().drop_front(operands)))
-      values_[scalar] = e.scalar(scalar.getType(), wordOfScalar(memory.signature, k));
-  }
-
-  void provide(std::size_t operand, Val value) { values_[body_.getArgument(operand)] = value; }
-
-  /// A division by an early value becomes a multiplication after the wait.
-  void advanceEarly() {
-    advance();
-    for (auto division : body_.getOps<arith::DivFOp>()) {
-      if (values_.contains(division) || !values_.contains(division.getRhs())) continue;
-      const Val reciprocal = e.make<arith::DivFOp>(e.constant(division.getType(), 1), values_[division.getRhs()]);
-      constexpr int kNormal = llvm::fcNormal;
-      const Val isExact = e.make<mlir::LLVM::IsFPClass>(e.integer(1), reciprocal, kNormal);
-      e.target().pin(e, e.toWords(reciprocal)[0]);
-      reciprocals_[division] = {reciprocal, isExact};
-    }
-  }
-
-  SmallVector<Val> finish() {
-    advance();
-    return llvm::map_to_vector(body_.getTerminator()->getOperands(), [&](Value result) { return values_.at(result); });
-  }
-
- private:
-  void advance() {
-    for (Operation& op : body_.without_terminator()) {
-      const auto isKnown = [&](Value value) { return values_.contains(value); };
-      if (isKnown(op.getResult(0)) || !llvm::all_of(op.getOperands(), isKnown)) continue;
-      const auto asWritten = [&] { return e.copy(&op, [&](Value operand) { return values_.at(operand); }); };
-      const Val result = reciprocals_.contains(&op) ? multiplyInstead(&op, asWritten) : asWritten();
-      values_[op.getResult(0)] = result;
-    }
-  }
-
-  Val multiplyInstead(Operation* division, llvm::function_ref<Val()> divide) {
-    const auto [reciprocal, isExact] = reciprocals_[division];
-    const Variable quotient = e.variable(e.make<arith::MulFOp>(values_.at(division->getOperand(0)), reciprocal));
-    e.when(e.unlikely(~isExact), [&] {
-      // The pin keeps the division from being computed for every lane and then selected.
-      const Val exact = divide();
-      e.target().pin(e, e.toWords(exact)[0]);
-      quotient.set(exact);
-    });
-    return quotient.get();
-  }
-
-  Emitter& e;
-  Block& body_;
-  llvm::DenseMap<Value, Val> values_;
-  llvm::DenseMap<Operation*, std::pair<Val, Val>> reciprocals_;
-};
 
 /// A chunk's descriptor, in registers.
 struct Descriptor {
@@ -124,7 +67,7 @@ class ChunkEmitter {
 
     std::optional<Evaluation> finish;
     if (finish_) {
-      finish.emplace(memory_, *finish_, kind_.head.size());
+      finish.emplace(e, memory_.signature, *finish_, kind_.head.size());
       for (auto [k, source] : llvm::enumerate(kind_.head))
         if (!source.nodes && !isFolded(k)) finish->provide(k, head_.value(k));
       finish->advanceEarly();
@@ -192,7 +135,7 @@ class ChunkEmitter {
 
   void addTerm(const Operands& term) {
     const std::size_t operands = kind_.term.size() + 1;
-    Evaluation update(memory_, *fold_, operands);
+    Evaluation update(e, memory_.signature, *fold_, operands);
     update.provide(0, total_.get());
     for (std::size_t k = 1; k < operands; ++k) update.provide(k, term.value(k - 1));
     const Val updated = update.finish()[0];

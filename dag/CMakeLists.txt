@@ -14,6 +14,8 @@ lcd_component(dag
   regions.cpp
   stage_rows.cpp
   stages.cpp
+  streams.cpp
   task_tracker.cpp
+  tile_graph.cpp
   tiles.cpp
   LINK TBB::tbbmalloc)

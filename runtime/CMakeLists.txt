@@ -24,5 +24,6 @@ lcd_component(runtime
   shape.cpp
   staged_graph.cpp
   stager.cpp
+  stream_graph.cpp
   transposition.cpp
   LINK ${CMAKE_DL_LIBS})

@@ -29,7 +29,7 @@ class DirectExecutor final : public Executor {
   void launch(std::size_t instance, Words& words, Stream stream) override {
     for (const Loop& loop : instances_[instance]) {
       own_ = words;
-      for (const auto& [position, value] : loop.words) (*own_)[position] = value;
+      loop.words.writeTo(*own_);
       for (std::size_t next = 1; next < loop.launchOffsets.size(); ++next) {
         const std::int64_t positions = loop.launchOffsets[next] - loop.launchOffsets[next - 1];
         const std::int64_t blocks = std::min(loop.maxBlocks, ceilDiv(positions, loop.tasksPerBlock));
@@ -42,8 +42,10 @@ class DirectExecutor final : public Executor {
     }
   }
 
-  /// Fills the workers' scratch by doubling.
+  /// Puts the counters back, and fills the workers' scratch by doubling.
   void recover(Stream stream) override {
+    for (const auto& [counters, initial, bytes] : counters_)
+      workspace_.backend().copy(pointerTo(counters), pointerTo(initial), bytes, stream);
     for (const auto& [array, copies] : private_) {
       const auto at = [&](std::size_t offset) { return pointerTo(copies.address + offset); };
       workspace_.backend().copy(at(0), copies.fill.data(), copies.elementBytes, stream);
@@ -54,8 +56,6 @@ class DirectExecutor final : public Executor {
 
  private:
   struct Loop {
-    void set(auto name, Word value) { words.emplace_back(static_cast<int>(name), value); }
-
     std::shared_ptr<const Kernel> kernel;
     std::int64_t tasks;
     std::int64_t maxBlocks;
@@ -63,7 +63,12 @@ class DirectExecutor final : public Executor {
     std::vector<std::int64_t> launchOffsets;
     int tasksPerBlock;
     std::size_t sharedBytes = codegen::kDirectSharedBytes;
-    std::vector<std::pair<int, Word>> words;
+    WordList words;
+  };
+  struct Counters {
+    Word address;
+    Word initial;
+    std::size_t bytes;
   };
   struct PrivateCopies {
     Word address;
@@ -104,7 +109,7 @@ class DirectExecutor final : public Executor {
       const TaskGraph* graph = planning.inspection.taskGraph(number, position);
       if (reordered) {
         order = orderByLevel(graph->levels, device.lanes, loop);
-        loop.set(DirectWord::Order, workspace_.copyOf(order));
+        loop.words.set(DirectWord::Order, workspace_.copyOf(order));
         prepareSignals(graph->graph, planning.loop.options().sync_free_ready_count, loop);
         preparePrivateScratch(planning, info, loop);
       }
@@ -115,7 +120,7 @@ class DirectExecutor final : public Executor {
     const auto protocol = isParallel ? schedule_.protocol : DependenceProtocol::Auto;
     if (protocol != DependenceProtocol::Auto) {
       if (tasks / loop.tasksPerBlock >= dag::kElementBit) throw dag::TooLarge("over 2^31 blocks of tasks");
-      loop.set(KernelWord::Tickets, workspace_.filled(sizeof(Word), 0));
+      loop.words.set(KernelWord::Tickets, workspace_.filled(sizeof(Word), 0));
     }
     const codegen::DirectVariant variant{device,
                                          protocol,
@@ -134,14 +139,14 @@ class DirectExecutor final : public Executor {
     for (const int array : info.owned) {
       const Entity& entity = planning.loop.signature().entities[array];
       const std::size_t slotBytes = dag::slotWordsOf(entity.type) * sizeof(Word);
-      loop.set(wordOf(entity, Field::Extra), workspace_.filled(2 * loop.tasks * slotBytes, 0xff));
+      loop.words.set(wordOf(entity, Field::Extra), workspace_.filled(2 * loop.tasks * slotBytes, 0xff));
       bytesPerTask += slotBytes;
     }
     if (!gathers) return;
     loop.maxBlocks = ceilDiv(loop.tasks, loop.tasksPerBlock);
     if (loop.maxBlocks * loop.tasksPerBlock >= dag::kElementBit) throw dag::TooLarge("over 2^31 tasks");
     loop.sharedBytes = dag::kTicketBytes + loop.tasksPerBlock * bytesPerTask;
-    loop.set(DirectWord::LogLanes, std::countr_zero<unsigned>(schedule_.lanes_per_task));
+    loop.words.set(DirectWord::LogLanes, std::countr_zero<unsigned>(schedule_.lanes_per_task));
   }
 
   /// In sync-free mode each level is padded to whole warps, so that no lane waits for another of its own warp.
@@ -162,20 +167,22 @@ class DirectExecutor final : public Executor {
 
   void prepareSignals(const dag::Graph& producers, int readyCount, Loop& loop) {
     const auto useEdges = [&](const dag::Graph& edges) {
-      loop.set(DirectWord::EdgeOffsets, workspace_.copyOf(edges.offsets));
-      loop.set(DirectWord::Edges, workspace_.copyOf(edges.inputs));
+      loop.words.set(DirectWord::EdgeOffsets, workspace_.copyOf(edges.offsets));
+      loop.words.set(DirectWord::Edges, workspace_.copyOf(edges.inputs));
     };
     if (schedule_.protocol == DependenceProtocol::Flags) {
       useEdges(producers);
-      loop.set(DirectWord::Signals, workspace_.filled(producers.size() * sizeof(std::uint32_t), 0));
+      loop.words.set(DirectWord::Signals, workspace_.filled(producers.size() * sizeof(std::uint32_t), 0));
     } else if (schedule_.protocol == DependenceProtocol::Counters) {
       useEdges(dag::reversed(producers));
       std::vector<std::uint32_t> counts(producers.size());
       for (std::size_t task = 0; task < counts.size(); ++task)
         counts[task] = producers.inputsOf(task).size() + readyCount;
-      loop.set(DirectWord::Signals, workspace_.copyOf(counts));
-      loop.set(DirectWord::InitialCounts, workspace_.copyOf(counts));
-      loop.set(DirectWord::ReadyCount, readyCount);
+      const std::size_t bytes = counts.size() * sizeof(std::uint32_t);
+      counters_.push_back({workspace_.allocate(bytes), workspace_.copyOf(counts), bytes});
+      loop.words.set(DirectWord::Signals, counters_.back().address);
+      loop.words.set(DirectWord::InitialCounts, counters_.back().initial);
+      loop.words.set(DirectWord::ReadyCount, readyCount);
     }
   }
 
@@ -193,14 +200,15 @@ class DirectExecutor final : public Executor {
                            *fill};
       }
       loop.maxBlocks = std::min(loop.maxBlocks, private_[array].blocks);
-      loop.set(wordOf(entity, Field::Data), private_[array].address);
-      loop.set(wordOf(entity, Field::Extra), elements);
+      loop.words.set(wordOf(entity, Field::Data), private_[array].address);
+      loop.words.set(wordOf(entity, Field::Extra), elements);
     }
   }
 
   Workspace& workspace_;
   Schedule schedule_;
   std::vector<std::vector<Loop>> instances_;
+  std::vector<Counters> counters_;
   std::map<int, PrivateCopies> private_;
   /// One loop's words, kept so that a launch does not allocate.
   std::optional<Words> own_;

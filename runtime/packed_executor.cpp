@@ -4,6 +4,7 @@
 
 #include "dag/packing.h"
 #include "runtime/staged_graph.h"
+#include "runtime/stream_graph.h"
 #include "scheduler/occupancy.h"
 
 namespace lcd::runtime {
@@ -208,24 +209,66 @@ class PackedExecutor final : public Executor {
     schedule.tiling.capacity = std::min(schedule.tiling.capacity, scheduler::maxTileCapacity(device_, dataflow));
     if (std::cmp_less_equal(graph.nodes * 2, planning.inspection.dataflow()->dataflow.nodes.size()))
       schedule.tiling = {static_cast<int>(ceilDiv(graph.nodes, schedule.tiling.capacity)), 1, schedule.tiling.capacity};
-    const dag::Chunks chunks = formChunks(*leveled, schedule, device_.lanes);
+    const dag::CellSizes cells(dataflow);
+    graph.variant = {device_,
+                     schedule.mode == ExecutionMode::SyncFree,
+                     1,
+                     schedule.unroll,
+                     cells.slotWords,
+                     cells.coefficientBytes,
+                     dataflow.kinds};
+    const dag::Buffer<dag::Ref> refs = StreamGraph::suits(schedule, device_)
+                                           ? layOutStreams(planning, *leveled, schedule, graph)
+                                           : layOutChunks(planning, number, schedule, graph);
+    const Word coefficients = workspace_.allocate(refs.size() * cells.coefficientBytes);
+    const Word constantsAt = workspace_.copyOf(constants);
+    graph.words.set(PackedWord::Coefficients, coefficients);
+    graph.words.set(PackedWord::Constants, constantsAt);
+    graph.one = signalsFor(graph, graph.variant, 1, workspace_.stream());
+    findHazards(planning, dataflow, graph);
+
+    graph.refreshWords.set(KernelWord::End, refs.size());
+    graph.refreshWords.set(RefreshWord::Refs, workspace_.copyOf(refs));
+    graph.refreshWords.set(RefreshWord::Coefficients, coefficients);
+    graph.refreshWords.set(RefreshWord::Constants, constantsAt);
+    graph.refreshWords.set(RefreshWord::FirstConstant, dataflow.elements.refOf(signature_.entities.size(), 0));
+    for (std::size_t id = 0; id < signature_.entities.size(); ++id)
+      if (signature_.entities[id].role == Role::Fixed)
+        graph.refreshWords.set(wordOf(signature_.entities[id], Field::Extra), dataflow.elements.refOf(id, 0));
+    if (!refs.empty())
+      graph.refreshKernel = load(compiler_.refreshKernel({device_, refreshThreads(device_), cells.coefficientBytes}));
+    return graph;
+  }
+
+  /// These give the element that belongs at each place of the coefficient stream.
+  dag::Buffer<dag::Ref> layOutStreams(const Planning& planning, const dag::LeveledDataflow& leveled,
+                                      const Schedule& schedule, Graph& graph) {
+    StreamGraph streams(planning, leveled, schedule.tiling);
+    validatedEdges += streams.validatedEdges;
+    graph.variant.streamIndexBytes = streams.indexBytes;
+    graph.words = std::move(streams.words);
+    graph.blocks = streams.threads;
+    graph.slotBytes = streams.flagBytes;
+    return std::move(streams.coefficients);
+  }
+
+  dag::Buffer<dag::Ref> layOutChunks(const Planning& planning, std::size_t number, const Schedule& schedule,
+                                     Graph& graph) {
+    const dag::LeveledDataflow& leveled = *planning.inspection.packedGraph(number).graph;
+    const dag::Dataflow& dataflow = leveled.dataflow;
+    codegen::PackedVariant& variant = graph.variant;
+    const dag::Chunks chunks = formChunks(leveled, schedule, device_.lanes);
     if (planning.loop.options().validate_dag_endpoints)
       validatedEdges += dag::validateEndpoints(dataflow.graph, chunks.tiles.items);
-    const dag::Packed packed = pack(*leveled, chunks, schedule);
+    dag::Packed packed = pack(leveled, chunks, schedule);
 
-    const dag::CellSizes cells(dataflow);
-    const std::size_t slotBytes = cells.slotWords * sizeof(Word);
-    const Word coefficients = workspace_.allocate(packed.coefficients.size() * cells.coefficientBytes);
-    const Word constantsAt = workspace_.copyOf(constants);
+    const std::size_t slotBytes = variant.slotWords * sizeof(Word);
     graph.words.set(PackedWord::Threads, schedule.threads_per_block);
     graph.words.set(PackedWord::Chunks, workspace_.copyOf(packed.chunks));
     graph.words.set(PackedWord::Indices, workspace_.copyOf(packed.indices));
-    graph.words.set(PackedWord::Coefficients, coefficients);
-    graph.words.set(PackedWord::Constants, constantsAt);
     graph.slotBytes = 2 * packed.globalSlots * slotBytes;
     graph.words.set(PackedWord::GlobalSlotCount, packed.globalSlots);
-    const bool syncFree = schedule.mode == ExecutionMode::SyncFree;
-    if (syncFree) {
+    if (variant.syncFree) {
       graph.blocks = std::ssize(packed.chunkOffsets) - 1;
       graph.words.set(codegen::kTileCount, graph.blocks);
       graph.sharedBytes = dag::kTicketBytes + packed.tileSlots * slotBytes;
@@ -234,10 +277,7 @@ class PackedExecutor final : public Executor {
     } else {
       graph.levelOffsets = packed.chunkOffsets;
     }
-    codegen::PackedVariant& variant = graph.variant = {
-        device_,         syncFree,        scheduler::launchBound(device_, dataflow, schedule, chunks.tiles.size()),
-        schedule.unroll, cells.slotWords, cells.coefficientBytes,
-        dataflow.kinds};
+    variant.maxThreads = scheduler::launchBound(device_, dataflow, schedule, chunks.tiles.size());
     if (const dag::Stages* stages =
             schedule.form == Form::Staged ? planning.stager.stagesOf(number, schedule.staging) : nullptr) {
       const StagedGraph& staged =
@@ -250,20 +290,7 @@ class PackedExecutor final : public Executor {
       variant.maxThreads =
           std::max(schedule.threads_per_block, device_.max_threads_per_block * 3 / 4 / device_.lanes * device_.lanes);
     }
-    graph.one = signalsFor(graph, variant, 1, workspace_.stream());
-    findHazards(planning, dataflow, graph);
-
-    graph.refreshWords.set(KernelWord::End, packed.coefficients.size());
-    graph.refreshWords.set(RefreshWord::Refs, workspace_.copyOf(packed.coefficients));
-    graph.refreshWords.set(RefreshWord::Coefficients, coefficients);
-    graph.refreshWords.set(RefreshWord::Constants, constantsAt);
-    graph.refreshWords.set(RefreshWord::FirstConstant, dataflow.elements.refOf(signature_.entities.size(), 0));
-    for (std::size_t id = 0; id < signature_.entities.size(); ++id)
-      if (signature_.entities[id].role == Role::Fixed)
-        graph.refreshWords.set(wordOf(signature_.entities[id], Field::Extra), dataflow.elements.refOf(id, 0));
-    if (!packed.coefficients.empty())
-      graph.refreshKernel = load(compiler_.refreshKernel({device_, refreshThreads(device_), cells.coefficientBytes}));
-    return graph;
+    return std::move(packed.coefficients);
   }
 
   void findHazards(const Planning& planning, const dag::Dataflow& dataflow, Graph& graph) {

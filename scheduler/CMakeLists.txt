@@ -3,6 +3,7 @@ lcd_component(scheduler
   chunk_graph.cpp
   constraints.cpp
   cost_model.cpp
+  cpu_search.cpp
   layouts.cpp
   names.cpp
   nest_mapping.cpp

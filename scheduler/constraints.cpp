@@ -49,8 +49,10 @@ void validateDirect(const Schedule& schedule, const Problem& problem) {
 void validatePacked(const Schedule& schedule, const Problem& problem) {
   const dag::LeveledDataflow* graph = problem.inspection.dataflow();
   demand(graph, "{}, so the loop has no packed form", problem.traits.obstacleToPacking);
-  demand(!schedule.serial && !waitsOnTasks(schedule.protocol),
-         "the packed form is not serial, and uses each value as its own flag");
+  demand(!waitsOnTasks(schedule.protocol), "the packed form uses each value as its own flag");
+  demand(!schedule.serial || (problem.device.lanes == 1 && schedule.protocol == DependenceProtocol::Value &&
+                              schedule.mode == ExecutionMode::SyncFree && schedule.threads_per_block == 1),
+         "the packed form is not serial, except in sync-free mode on a CPU");
   demand(schedule.tail >= 0 && schedule.tail <= dag::kMaxTail, "a tail has 0 to {} terms", dag::kMaxTail);
 
   const auto [slabs, crossSlabs, capacity] = schedule.tiling;

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "scheduler/cost_model.h"
-#include "scheduler/packed_search.h"
+#include "scheduler/cpu_search.h"
 #include "scheduler/packing_payoff.h"
 #include "scheduler/staged_search.h"
 
@@ -15,6 +15,7 @@ constexpr double kSerialPerElement = 0.0013;
 /// So many runs repay the packing of any loop that it speeds up.
 constexpr std::int64_t kManyGpuRuns = 1000;
 constexpr std::int64_t kManyCpuRuns = 100;
+constexpr std::int64_t kFewElements = 2048;
 /// Shorter inner loops leave most of a warp idle.
 constexpr std::int64_t kElementsForLanes = 8;
 
@@ -86,9 +87,8 @@ std::string reasonNotToPack(const Problem& problem) {
   if (!traits.obstacleToPacking.empty()) return "the loop has no packed form";
   if (options.dependence_protocol == DependenceProtocol::Value && traits.needsInspector) return {};
   if (!traits.ordered) return "no task waits for another";
-  if (!isGpu(problem) && !asksForParallelTasks(options) &&
-      (device.multiprocessors < 4 || serialMicros(problem) < 10 * costsOf(device).launch))
-    return "threads would cost more than they save";
+  if (!isGpu(problem) && !asksForParallelTasks(options) && traits.elements < kFewElements)
+    return "so small a loop would gain nothing";
   if (runs >= (isGpu(problem) ? kManyGpuRuns : kManyCpuRuns)) return {};
   if (isGpu(problem) && packingPays(problem, direct(problem, {}))) return {};
   return fmt::format("packing would not pay in {} run{}", runs, runs == 1 ? "" : "s");
@@ -109,6 +109,9 @@ Schedule propose(const Problem& problem) {
       problem.options.form != Form::Auto ||
       (problem.options.dependence_protocol == DependenceProtocol::Value && problem.traits.needsInspector);
   if (!mustPack && !problem.staging.hasRoomToPack()) return direct(problem, "packing would take too much memory");
+  if (!isGpu(problem) && problem.options.form != Form::Staged &&
+      problem.options.execution_mode != ExecutionMode::Wavefront)
+    return searchStreams(problem, *graph).schedule;
   const Prediction best = searchPacked(problem, *graph);
   const bool mayStage =
       problem.options.form == Form::Auto && isGpu(problem) && best.schedule.mode == ExecutionMode::SyncFree;
@@ -116,9 +119,6 @@ Schedule propose(const Problem& problem) {
     if (const auto staged = searchStaged(problem, best)) return staged->schedule;
     if (!mayStage) throw InputError(problem.staging.obstacle() + ", so the loop has no staged form");
   }
-  const bool isFree = problem.options.form == Form::Auto && !asksForParallelTasks(problem.options);
-  if (!isGpu(problem) && isFree && best.micros > 0.7 * serialMicros(problem))
-    return direct(problem, "the graph has too little parallelism for threads");
   return best.schedule;
 }
 
