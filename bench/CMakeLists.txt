@@ -1,4 +1,5 @@
 find_package(CLI11 REQUIRED)
+find_package(Eigen3 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_library(lcd_bench_common STATIC
@@ -7,6 +8,7 @@ add_library(lcd_bench_common STATIC
   op_demos.cpp
   op_factorizations.cpp
   op_gauss_seidel.cpp
+  op_krylov.cpp
   op_solves.cpp
   op_spmv.cpp
   sources.cpp
@@ -16,7 +18,10 @@ add_library(lcd_bench_common STATIC
 target_include_directories(lcd_bench_common PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(lcd_bench_common
   PUBLIC lcd fmt::fmt-header-only
-  PRIVATE CLI11::CLI11 TBB::tbb SuiteSparse::cxsparse $<TARGET_NAME_IF_EXISTS:lcd-suitesparse> ${CMAKE_DL_LIBS})
+  PRIVATE CLI11::CLI11 Eigen3::Eigen TBB::tbb SuiteSparse::cxsparse $<TARGET_NAME_IF_EXISTS:lcd-suitesparse> ${CMAKE_DL_LIBS})
+
+# Parsing takes no time to run, and long to optimise.
+set_source_files_properties(command_line.cpp report.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(lcd-bench bench_main.cpp primitives.cpp report.cpp)
 target_link_libraries(lcd-bench PRIVATE lcd_bench_common CLI11::CLI11 nlohmann_json::nlohmann_json)
@@ -37,9 +42,10 @@ if(TARGET CUDA::cusparse AND TARGET CUDA::cudart_static AND CUDAToolkit_NVCC_EXE
     COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++20 -O3 -arch=${LCD_BENCH_CUDA_ARCH}
       -diag-suppress 554 -Xcompiler -fPIC -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/include -MD -MF cuda_primitives.d
       -c ${CMAKE_CURRENT_SOURCE_DIR}/cuda_primitives.cu -o cuda_primitives.o)
-  add_library(lcd-bench-cuda MODULE cusparse_module.cpp cuda_primitives.o)
+  add_library(lcd-bench-cuda MODULE cusparse_krylov.cpp cusparse_module.cpp cuda_primitives.o)
   target_include_directories(lcd-bench-cuda PRIVATE ${PROJECT_SOURCE_DIR})
-  target_link_libraries(lcd-bench-cuda PRIVATE lcd fmt::fmt-header-only CUDA::cusparse CUDA::cudart_static)
+  target_link_libraries(lcd-bench-cuda PRIVATE lcd fmt::fmt-header-only CUDA::cusparse CUDA::cudart_static
+    ${CMAKE_DL_LIBS})
   target_link_options(lcd-bench-cuda PRIVATE LINKER:--as-needed,-z,defs)
   set_source_files_properties(testbed.cpp PROPERTIES
     COMPILE_DEFINITIONS LCD_BENCH_CUDA_MODULE="$<TARGET_FILE_NAME:lcd-bench-cuda>")

@@ -43,9 +43,12 @@ class Bench {
   void visit(const LoadedMatrix& loaded) {
     baselines_.clear();
     for (std::size_t i = 0; i < workload_.ops.size() && !workload_.isOverdue(); ++i) {
-      const auto& [problem, failure] = loaded.problems[i];
-      Row row{
-          .op = &workload_.ops[i], .matrix = loaded.source.name(), .set = loaded.source.set(), .setupFailure = failure};
+      const auto& [problem, failure, excluded] = loaded.problems[i];
+      Row row{.op = &workload_.ops[i],
+              .matrix = loaded.source.name(),
+              .set = loaded.source.set(),
+              .setupFailure = failure,
+              .excluded = excluded};
       try {
         if (problem) measureInto(row, *problem);
       } catch (const std::exception& error) {
@@ -76,6 +79,8 @@ class Bench {
       row.serial = row.baseline.best;
     else if (!arguments_.skipSerial)
       row.serial = testbed_.serialBaseline(op, problem).best;
+
+    if (op.rival && testbed_.hasVendor()) row.rival = testbed_.vendorBaseline(*op.rival, trial).best;
 
     const DeviceMatrix matrix(testbed_.device(), problem.matrix);
     row.lcd = testbed_.measure(trial.settingOf(op.fullName(), op.plan, matrix.view, arguments_.options), trial);

@@ -18,7 +18,6 @@ namespace lcd::bench {
 using Location = std::source_location;
 
 inline constexpr double kOne = 1;
-inline constexpr double kMinusOne = -1;
 
 inline void check(cudaError_t status, Location where = Location::current()) {
   if (status != cudaSuccess)

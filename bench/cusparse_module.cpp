@@ -1,19 +1,11 @@
 // The baselines on CUDA. lcd and the runtime API share the primary context, and so their memory.
 
-#include "bench/cusparse_handles.h"
+#include "bench/cusparse_routines.h"
 #include "bench/primitives.h"
 #include "lcd/matrix_operations.h"
 
 namespace lcd::bench {
 namespace {
-
-/// How SpSV is told to read a triangle's arrays.
-struct Reading {
-  Storage storage;
-  Triangle triangle;
-  cusparseOperation_t operation = CUSPARSE_OPERATION_NON_TRANSPOSE;
-  cusparseDiagType_t diagonal = CUSPARSE_DIAG_TYPE_NON_UNIT;
-};
 
 Sparse describeTriangle(DeviceMatrix& matrix, Reading reading) {
   Sparse a = describe(matrix, reading.storage);
@@ -36,27 +28,6 @@ Routine inSequence(const std::vector<Routine>& steps, const std::shared_ptr<Devi
               .bytes = kept ? kept->size() * sizeof(double) : 0};
   for (const Routine& step : steps) all.bytes += step.bytes;
   return all;
-}
-
-Routine planSpsv(const Library& library, const SharedMatrix& matrix, Reading reading, DeviceArray<double>& input,
-                 DeviceArray<double>& output, const Device& device) {
-  const Sparse a = describeTriangle(*matrix, reading);
-  const Dense b = describe(input);
-  const Dense x = describe(output);
-  const Owned<cusparseSpSVDescr_t> analysis(cusparseSpSV_createDescr, cusparseSpSV_destroyDescr);
-  const auto call = [=](auto function, auto... last) {
-    return function(library, reading.operation, &kOne, a, b, x, CUDA_R_64F, CUSPARSE_SPSV_ALG_DEFAULT, analysis,
-                    last...);
-  };
-  std::size_t bytes = 0;
-  check(call(cusparseSpSV_bufferSize, &bytes));
-  const auto buffer = workspace(device, bytes);
-  check(call(cusparseSpSV_analysis, buffer.get()));
-  const auto update = [=](DeviceArray<double>& values) {
-    check(cusparseSpMatSetValues(a, values.data()));
-    check(cusparseSpSV_updateMatrix(library, analysis, values.data(), CUSPARSE_SPSV_UPDATE_GENERAL));
-  };
-  return {.run = [call, matrix, buffer] { check(call(cusparseSpSV_solve)); }, .update = update, .bytes = bytes};
 }
 
 std::vector<Setting> sptrsmSettings(const Library& library, const Problem& problem, Operands& operands) {
@@ -129,29 +100,10 @@ std::vector<Setting> sptrsvSettings(const Library& library, const Problem& probl
   return settings;
 }
 
-/// y -= A x, or else y = A x.
-Routine planSpmv(const Library& library, const SharedMatrix& matrix, cusparseSpMVAlg_t algorithm,
-                 DeviceArray<double>& source, DeviceArray<double>& target, bool subtracts, const Device& device) {
-  static constexpr double kZero = 0;
-  if (subtracts && matrix->indices.size() == 0) return {.run = [] {}};
-  const Sparse a = describe(*matrix, Storage::Csr);
-  const Dense x = describe(source);
-  const Dense y = describe(target);
-  const auto call = [=](auto function, auto last) {
-    return function(library, CUSPARSE_OPERATION_NON_TRANSPOSE, subtracts ? &kMinusOne : &kOne, a, x,
-                    subtracts ? &kOne : &kZero, y, CUDA_R_64F, algorithm, last);
-  };
-  std::size_t bytes = 0;
-  check(call(cusparseSpMV_bufferSize, &bytes));
-  const auto buffer = workspace(device, bytes);
-  if (algorithm != CUSPARSE_SPMV_ALG_DEFAULT) check(call(cusparseSpMV_preprocess, buffer.get()));
-  return {.run = [call, matrix, buffer] { check(call(cusparseSpMV, buffer.get())); }, .bytes = bytes};
-}
-
 std::vector<Setting> spmvSettings(const Library& library, const Problem& problem, Operands& operands) {
   const auto matrix = std::make_shared<DeviceMatrix>(operands.device, problem.matrix);
   const auto plan = [=, &operands](cusparseSpMVAlg_t algorithm) {
-    return planSpmv(library, matrix, algorithm, operands.input, operands.output, false, operands.device);
+    return planSpmv(library, matrix, algorithm, 1, operands.input, 0, operands.output, operands.device);
   };
   return {{"SpMV", std::bind_front(plan, CUSPARSE_SPMV_ALG_DEFAULT)},
           {"SpMV (ALG1, preprocessed)", std::bind_front(plan, CUSPARSE_SPMV_CSR_ALG1)},
@@ -177,7 +129,7 @@ std::vector<Setting> gaussSeidelSettings(const Library& library, const Problem& 
     std::vector<Routine> steps;
     for (const Half& half : halves) {
       const auto rest = std::make_shared<DeviceArray<double>>(device, operands.input.size());
-      Routine product = planSpmv(library, half.multiplied, algorithm, operands.output, *rest, true, device);
+      Routine product = planSpmv(library, half.multiplied, algorithm, -1, operands.output, 1, *rest, device);
       product.prepare = [=, &operands] {
         device.copy(rest->data(), operands.input.data(), rest->size() * sizeof(double));
       };
@@ -194,27 +146,32 @@ std::vector<Setting> gaussSeidelSettings(const Library& library, const Problem& 
 
 /// csrilu02 and csric02 differ only in their names.
 template <class Info, auto kCreate, auto kDestroy, auto kBufferSize, auto kAnalyse, auto kFactorize>
-std::vector<Setting> factorizationSettings(const std::string& name, const Library& library, const Problem& problem,
-                                           Operands& operands) {
-  const auto offsets = std::make_shared<DeviceArray<int>>(operands.device, problem.matrix.offsets);
-  const auto indices = std::make_shared<DeviceArray<int>>(operands.device, problem.matrix.indices);
-  operands.setOutputTo(operands.input);
-  const auto plan = [=, rows = problem.matrix.rows, entries = problem.matrix.entries(),
-                     &operands](cusparseSolvePolicy_t policy) {
-    const Owned<cusparseMatDescr_t> general(cusparseCreateMatDescr, cusparseDestroyMatDescr);
-    const Owned<Info> info(kCreate, kDestroy);
-    const auto call = [=, values = operands.output.data()](auto function, auto... last) {
-      return function(library, rows, entries, general, values, offsets->data(), indices->data(), info, last...);
-    };
-    int bytes = 0;
-    check(call(kBufferSize, &bytes));
-    if (bytes < 0) throw DeviceError("cuSPARSE: the size of the workspace overflows");
-    const auto buffer = workspace(operands.device, bytes);
-    check(call(kAnalyse, policy, buffer.get()));
-    return Routine{.run = [=] { check(call(kFactorize, policy, buffer.get())); },
-                   .prepare = [&operands] { operands.setOutputTo(operands.input); },
-                   .bytes = static_cast<std::size_t>(bytes)};
+Routine planWith(const Library& library, cusparseSolvePolicy_t policy, const SharedMatrix& matrix, double* values,
+                 const Device& device) {
+  const Owned<cusparseMatDescr_t> general(cusparseCreateMatDescr, cusparseDestroyMatDescr);
+  const Owned<Info> info(kCreate, kDestroy);
+  const auto call = [=](auto function, auto... last) {
+    return function(library, matrix->view.rows, matrix->indices.size(), general, values, matrix->offsets.data(),
+                    matrix->indices.data(), info, last...);
   };
+  int bytes = 0;
+  check(call(kBufferSize, &bytes));
+  if (bytes < 0) throw DeviceError("cuSPARSE: the size of the workspace overflows");
+  const auto buffer = workspace(device, bytes);
+  check(call(kAnalyse, policy, buffer.get()));
+  return {.run = [=] { check(call(kFactorize, policy, buffer.get())); }, .bytes = static_cast<std::size_t>(bytes)};
+}
+
+std::vector<Setting> factorizationSettings(Factorization kind, const Library& library, const Problem& problem,
+                                           Operands& operands) {
+  const auto matrix = std::make_shared<DeviceMatrix>(operands.device, problem.matrix);
+  operands.setOutputTo(operands.input);
+  const auto plan = [=, &operands](cusparseSolvePolicy_t policy) {
+    Routine routine = planFactorization(library, kind, policy, matrix, operands.output.data(), operands.device);
+    routine.prepare = [&operands] { operands.setOutputTo(operands.input); };
+    return routine;
+  };
+  const std::string name = kind == Factorization::Ic0 ? "csric02" : "csrilu02";
   return {{name + ", levels", std::bind_front(plan, CUSPARSE_SOLVE_POLICY_USE_LEVEL)},
           {name + ", no levels", std::bind_front(plan, CUSPARSE_SOLVE_POLICY_NO_LEVEL)}};
 }
@@ -239,19 +196,15 @@ class Cusparse final : public Vendor {
       case VendorRoutine::SolveMany: return sptrsmSettings(library_, problem, operands);
       case VendorRoutine::Sweep: return gaussSeidelSettings(library_, problem, operands);
       case VendorRoutine::ApplyIlu0: return applySettings(library_, problem, operands);
+      case VendorRoutine::Ilu0: return factorizationSettings(Factorization::Ilu0, library_, problem, operands);
+      case VendorRoutine::Ic0: return factorizationSettings(Factorization::Ic0, library_, problem, operands);
+      case VendorRoutine::Krylov: return krylovSettings(library_, problem, operands, false);
+      case VendorRoutine::JacobiCg: return krylovSettings(library_, problem, operands, true);
       case VendorRoutine::Spmv: return spmvSettings(library_, problem, operands);
       case VendorRoutine::Triad:
       case VendorRoutine::Stencil:
       case VendorRoutine::Sum:
       case VendorRoutine::Scan: return cudaPrimitiveSettings(routine, operands);
-      case VendorRoutine::Ilu0:
-        return factorizationSettings<csrilu02Info_t, cusparseCreateCsrilu02Info, cusparseDestroyCsrilu02Info,
-                                     cusparseDcsrilu02_bufferSize, cusparseDcsrilu02_analysis, cusparseDcsrilu02>(
-            "csrilu02", library_, problem, operands);
-      case VendorRoutine::Ic0:
-        return factorizationSettings<csric02Info_t, cusparseCreateCsric02Info, cusparseDestroyCsric02Info,
-                                     cusparseDcsric02_bufferSize, cusparseDcsric02_analysis, cusparseDcsric02>(
-            "csric02", library_, problem, operands);
     }
     throw InternalError("a routine has no cuSPARSE baseline");
   }
@@ -263,6 +216,54 @@ class Cusparse final : public Vendor {
 };
 
 }  // namespace
+
+Routine planSpsv(const Library& library, const SharedMatrix& matrix, Reading reading, DeviceArray<double>& input,
+                 DeviceArray<double>& output, const Device& device) {
+  const Sparse a = describeTriangle(*matrix, reading);
+  const Dense b = describe(input);
+  const Dense x = describe(output);
+  const Owned<cusparseSpSVDescr_t> analysis(cusparseSpSV_createDescr, cusparseSpSV_destroyDescr);
+  const auto call = [=](auto function, auto... last) {
+    return function(library, reading.operation, &kOne, a, b, x, CUDA_R_64F, CUSPARSE_SPSV_ALG_DEFAULT, analysis,
+                    last...);
+  };
+  std::size_t bytes = 0;
+  check(call(cusparseSpSV_bufferSize, &bytes));
+  const auto buffer = workspace(device, bytes);
+  check(call(cusparseSpSV_analysis, buffer.get()));
+  const auto update = [=](DeviceArray<double>& values) {
+    check(cusparseSpMatSetValues(a, values.data()));
+    check(cusparseSpSV_updateMatrix(library, analysis, values.data(), CUSPARSE_SPSV_UPDATE_GENERAL));
+  };
+  return {.run = [call, matrix, buffer] { check(call(cusparseSpSV_solve)); }, .update = update, .bytes = bytes};
+}
+
+Routine planSpmv(const Library& library, const SharedMatrix& matrix, cusparseSpMVAlg_t algorithm, double alpha,
+                 DeviceArray<double>& source, double beta, DeviceArray<double>& target, const Device& device) {
+  if (beta == 1 && matrix->indices.size() == 0) return {.run = [] {}};
+  const Sparse a = describe(*matrix, Storage::Csr);
+  const Dense x = describe(source);
+  const Dense y = describe(target);
+  const auto call = [=](auto function, auto last) {
+    return function(library, CUSPARSE_OPERATION_NON_TRANSPOSE, &alpha, a, x, &beta, y, CUDA_R_64F, algorithm, last);
+  };
+  std::size_t bytes = 0;
+  check(call(cusparseSpMV_bufferSize, &bytes));
+  const auto buffer = workspace(device, bytes);
+  if (algorithm != CUSPARSE_SPMV_ALG_DEFAULT) check(call(cusparseSpMV_preprocess, buffer.get()));
+  return {.run = [call, matrix, buffer] { check(call(cusparseSpMV, buffer.get())); }, .bytes = bytes};
+}
+
+Routine planFactorization(const Library& library, Factorization kind, cusparseSolvePolicy_t policy,
+                          const SharedMatrix& matrix, double* values, const Device& device) {
+  const auto plan = kind == Factorization::Ic0
+                        ? planWith<csric02Info_t, cusparseCreateCsric02Info, cusparseDestroyCsric02Info,
+                                   cusparseDcsric02_bufferSize, cusparseDcsric02_analysis, cusparseDcsric02>
+                        : planWith<csrilu02Info_t, cusparseCreateCsrilu02Info, cusparseDestroyCsrilu02Info,
+                                   cusparseDcsrilu02_bufferSize, cusparseDcsrilu02_analysis, cusparseDcsrilu02>;
+  return plan(library, policy, matrix, values, device);
+}
+
 }  // namespace lcd::bench
 
 lcd::bench::Vendor* lcdBenchCreateVendor() { return new lcd::bench::Cusparse; }

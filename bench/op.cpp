@@ -43,7 +43,7 @@ SharedProblem problemOf(const Op& op, Subject& subject) {
 std::vector<Op> allOps() {
   std::vector<Op> all = solveOps();
   for (const auto& more : {std::vector{gaussSeidelOp(Sweep::Forward), gaussSeidelOp(Sweep::Symmetric), spmvOp()},
-                           factorizationOps(), demoOps()})
+                           factorizationOps(), krylovOps(), demoOps()})
     all.insert(all.end(), more.begin(), more.end());
   return all;
 }

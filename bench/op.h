@@ -10,6 +10,12 @@
 
 namespace lcd::bench {
 
+/// Thrown by `Op::make` for a matrix that the operation is not meant for, with the reason.
+class Excluded : public Error {
+ public:
+  using Error::Error;
+};
+
 /// What one timed call holds besides its runs.
 enum class Setup : std::uint8_t { None, Planning, Update };
 
@@ -41,6 +47,10 @@ struct Op {
   int runs = 1;
   /// Roughly the multiplications of one call, which bound the size of a plan.
   double (*work)(const Matrix& matrix) = [](const Matrix& matrix) -> double { return matrix.entries(); };
+  /// A result with a larger error is wrong.
+  double errorBound = 1e-12;
+  /// Another method on the GPU, which users might pick instead.
+  std::optional<VendorRoutine> rival;
 };
 
 SharedProblem problemOf(const Op& op, Subject& subject);
@@ -50,6 +60,7 @@ Op gaussSeidelOp(Sweep sweep);
 Op spmvOp();
 std::vector<Op> solveOps();
 std::vector<Op> factorizationOps();
+std::vector<Op> krylovOps();
 std::vector<Op> demoOps();
 std::vector<Op> allOps();
 
@@ -63,6 +74,9 @@ inline std::string nameOf(Triangle triangle) { return triangle == Triangle::Lowe
 
 /// Uniform in [-1, 1).
 Vector randomVector(std::size_t size, unsigned seed);
+Matrix serialIlu0(Matrix a);
+/// Solves L U x = b.
+void applySerially(const Matrix& lu, const double* b, double* x);
 /// The routine of a plan that is bound to its operands by `run`.
 inline Routine routineOf(const PlanBase& plan, std::function<void()> run) {
   return {.run = std::move(run), .bytes = plan.bytes(), .plan = plan};

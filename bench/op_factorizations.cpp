@@ -154,27 +154,8 @@ double ic0Error(const Problem& problem, const Routine&, std::span<const double> 
 
 double work(const Matrix& a) { return a.entries() * (1 + a.entries() / (4.0 * a.rows)); }
 
-/// Solves L U x = b.
-void applySerially(const Matrix& lu, const double* b, double* x) {
-  for (int row = 0; row < lu.rows; ++row) {
-    double sum = b[row];
-    for (int p = lu.offsets[row]; lu.indices[p] < row; ++p) sum -= lu.values[p] * x[lu.indices[p]];
-    x[row] = sum;
-  }
-  for (int row = lu.rows - 1; row >= 0; --row) {
-    double sum = x[row];
-    int p = lu.offsets[row + 1] - 1;
-    for (; lu.indices[p] > row; --p) sum -= lu.values[p] * x[lu.indices[p]];
-    x[row] = sum / lu.values[p];
-  }
-}
-
-Problem applicationOf(Matrix a, bool normalized) {
-  Problem problem{.normalized = normalized, .input = randomVector(a.rows, 1), .factors = a};
-  SerialWorkspace workspace(a);
-  factorizeSerially<eliminateIlu0Row>(a, workspace, problem.factors.values.data());
-  problem.matrix = std::move(a);
-  return problem;
+Problem applicationOf(const Matrix& a, bool normalized) {
+  return {.matrix = a, .normalized = normalized, .input = randomVector(a.rows, 1), .factors = serialIlu0(a)};
 }
 
 /// Normalises a matrix whose own ILU0 breaks down or overflows.
@@ -187,7 +168,9 @@ Problem makeApply(Subject& subject) {
 }
 
 Routine planApply(const Problem&, const MatrixView<>& matrix, Operands& operands, const Options& options) {
-  const Preconditioner<> ilu(matrix, Factorization::Ilu0, options);
+  Preconditioning kind = Factorization::Ilu0;
+  kind.expected_factorizations = 1;
+  const Preconditioner<> ilu(matrix, kind, options);
   return {.run = [ilu, &operands] { ilu.apply(operands.input, operands.output); },
           .factors = [ilu] { return ilu.factors(); },
           .bytes = ilu.plan().bytes(),
@@ -220,6 +203,26 @@ double applyError(const Problem& problem, const Routine& routine, std::span<cons
 }
 
 }  // namespace
+
+Matrix serialIlu0(Matrix a) {
+  SerialWorkspace workspace(a);
+  factorizeSerially<eliminateIlu0Row>(a, workspace, a.values.data());
+  return a;
+}
+
+void applySerially(const Matrix& lu, const double* b, double* x) {
+  for (int row = 0; row < lu.rows; ++row) {
+    double sum = b[row];
+    for (int p = lu.offsets[row]; lu.indices[p] < row; ++p) sum -= lu.values[p] * x[lu.indices[p]];
+    x[row] = sum;
+  }
+  for (int row = lu.rows - 1; row >= 0; --row) {
+    double sum = x[row];
+    int p = lu.offsets[row + 1] - 1;
+    for (; lu.indices[p] > row; --p) sum -= lu.values[p] * x[lu.indices[p]];
+    x[row] = sum / lu.values[p];
+  }
+}
 
 std::vector<Op> factorizationOps() {
   return {{.name = "ilu0",

@@ -40,8 +40,7 @@ Routine planSolveMany(bool rowMajor, const Problem& problem, const MatrixView<>&
   const auto run = [=, &operands, columns = problem.columns()] {
     solver.solve({}, columns, operands.input, layout, operands.output, layout);
   };
-  // A first solve may allocate, which belongs to the plan's time and memory.
-  run();
+  solver.prepare(problem.columns(), layout);
   return {.run = run, .layout = layout, .bytes = solver.bytes(), .plan = solver.plan()};
 }
 

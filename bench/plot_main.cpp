@@ -50,7 +50,7 @@ class Plot {
     if (panels_.empty()) throw InputError("there are no rows to draw");
     std::size_t legendLines = 0;
     for (const auto& [op, panel] : panels_) legendLines = std::max(legendLines, panel.variants.size());
-    const double headHeight = kLineHeight * (1.0 + legendLines);
+    const double headHeight = kLineHeight * (2.0 + legendLines);
     const double bandHeight = headHeight + bodyHeight() + 3 * kLineHeight;
     const std::size_t bands = (panels_.size() + kPanelsAcross - 1) / kPanelsAcross;
     const std::size_t across = (panels_.size() + bands - 1) / bands;
@@ -74,6 +74,7 @@ class Plot {
 
  private:
   void add(const nlohmann::json& row) {
+    if (row.contains("excluded") && row.at("excluded").is_string()) return;
     const std::string matrix = row.at("matrix");
     std::vector<std::string>& names = sets_[row.at("set")];
     if (std::ranges::count(names, matrix) == 0) names.push_back(matrix);
@@ -103,7 +104,8 @@ class Plot {
 
   void drawPanel(Svg& svg, const std::string& op, const Panel& panel, Point corner, double top) const {
     const Axis axis(Axis::Scale::Logarithmic, least_ / 1.3, most_ * 1.3, corner.x, corner.x + kPanelWidth);
-    svg.text(corner, op + " against " + panel.baseline);
+    svg.text(corner, op);
+    svg.text({corner.x, corner.y + kLineHeight}, "against " + panel.baseline);
     axis.drawAsX(svg, top, top + bodyHeight());
     svg.line({{axis(1), top}, {axis(1), top + bodyHeight()}}, kInk);
     bool shaded = false;
@@ -118,7 +120,7 @@ class Plot {
     for (const auto& [variant, speedups] : panel.variants) {
       const std::string_view color = kColors[series++ % kColors.size()];
       if (panel.variants.size() > 1)
-        svg.text({corner.x, corner.y + kLineHeight * series}, variant, Anchor::Start, color);
+        svg.text({corner.x, corner.y + kLineHeight * (1 + series)}, variant, Anchor::Start, color);
       forEachLine(top, [&](double y, const std::string&, const std::vector<std::string>& matrices) {
         double logarithms = 0;
         int count = 0;

@@ -6,8 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "lcd/block_matrix.h"
 #include "lcd/gauss_seidel.h"
-#include "lcd/matrix_view.h"
+#include "lcd/krylov.h"
 #include "lcd/plan.h"
 
 namespace lcd::bench {
@@ -39,6 +40,12 @@ struct Problem {
   std::shared_ptr<const Problem> csrTwin;
   /// The problem after a value update.
   std::shared_ptr<const Problem> updated;
+
+  // Of a whole solve.
+  BlockShape shape;
+  Method method = Method::Auto;
+  double tolerance = 0;
+  int mostIterations = 0;
 };
 
 /// A problem's vectors on a device. Every routine that is timed there works on the same ones.
@@ -83,6 +90,8 @@ struct Routine {
   Layout layout;
   /// The factors that it applies, if it computed its own.
   std::function<Matrix()> factors;
+  /// How many its last run took, if it iterates.
+  std::function<std::int64_t()> iterations;
   /// Device memory beyond the matrix and the operands.
   std::size_t bytes = 0;
   /// Only lcd has one.

@@ -39,6 +39,9 @@ void addSide(Json& json, const std::string& side, const Measurement& measurement
   json[side + "_plan_us"] = measurement.planMicroseconds;
   json[side + "_bytes"] = measurement.bytes;
   json[side + "_error"] = measurement.error;
+  if (measurement.iterations == 0) return;
+  json[side + "_iterations"] = measurement.iterations;
+  json[side + "_iteration_us"] = measurement.iterationMicroseconds;
 }
 
 Json toJson(const Row& row, const DeviceFacts& device) {
@@ -55,11 +58,18 @@ Json toJson(const Row& row, const DeviceFacts& device) {
             {"entries", row.entries},
             {"matrix_bytes", row.matrixBytes},
             {"normalized", row.normalized},
-            {"failure", textOrNull(row.failure())},
+            {"failure", textOrNull(row.excluded ? "" : row.failure())},
+            {"excluded", textOrNull(row.excluded ? row.failure() : "")},
             {"speedup", row.speedup()}};
   addSide(json, "lcd", row.lcd);
   json["form"] = row.lcd.schedule ? Json(toString(row.lcd.schedule->form)) : Json();
   json["schedule"] = row.lcd.schedule ? Json(toString(*row.lcd.schedule)) : Json();
+  if (const auto& staged = row.lcd.stages)
+    json["staging"] = {{"stages", staged->stages},
+                       {"hops", staged->hops},
+                       {"terms", staged->terms},
+                       {"growth", staged->growth},
+                       {"fell_back", staged->fell_back}};
   json["baseline"] = textOrNull(row.baseline.name);
   addSide(json, "baseline", row.baseline.best);
   json["baseline_setting"] = textOrNull(row.baseline.best.setting);
@@ -70,34 +80,65 @@ Json toJson(const Row& row, const DeviceFacts& device) {
   json["baseline_csr_us"] = row.csrBaselineMicroseconds;
   json["serial"] = textOrNull(row.serial.setting);
   json["serial_us"] = row.serial.microseconds;
+  if (row.serial.iterations > 0) json["serial_iterations"] = row.serial.iterations;
+  if (!row.rival.setting.empty()) {
+    json["rival"] = row.rival.setting;
+    addSide(json, "rival", row.rival);
+  }
   return json;
 }
 
-/// The geometric mean of the speed-ups over `timeOf(row)`.
-double meanSpeedup(const std::vector<const Row*>& rows, const std::function<double(const Row&)>& timeOf) {
+/// Prints the geometric mean of `ratioOf(row)`, over the rows where it is a number.
+void printMean(const std::vector<const Row*>& rows, std::string_view against,
+               const std::function<double(const Row&)>& ratioOf) {
   double sum = 0;
-  for (const Row* row : rows) sum += std::log(timeOf(*row) / row->lcd.microseconds);
-  return std::exp(sum / static_cast<double>(rows.size()));
+  std::size_t count = 0;
+  for (const Row* row : rows) {
+    if (std::isnan(ratioOf(*row))) continue;
+    sum += std::log(ratioOf(*row));
+    ++count;
+  }
+  if (count == 0) return;
+  fmt::print(" {:.2f}x {}{};", std::exp(sum / static_cast<double>(count)), against,
+             count < rows.size() ? fmt::format(" (on {})", count) : "");
+}
+
+/// The schedule, or what went wrong.
+std::string remarkOn(const Row& row) {
+  if (const std::string failure = row.failure(); !failure.empty())
+    return (row.excluded ? "excluded: " : "FAILED: ") + failure;
+  const Measurement& base = row.baseline.best;
+  std::string text = toString(*row.lcd.schedule);
+  if (row.lcd.stages && row.lcd.stages->fell_back) text = "FELL BACK: " + text;
+  if (std::isnan(row.lcd.iterationMicroseconds)) return text;
+  return fmt::format("{}/{} iterations of {:.1f}/{:.1f} us; {}", row.lcd.iterations, base.iterations,
+                     row.lcd.iterationMicroseconds, base.iterationMicroseconds, text);
 }
 
 /// `rows` have one operation and one set, and none has failed.
 void printSummaryOf(const std::vector<const Row*>& rows) {
   const Row& first = *rows.front();
-  fmt::print(": {:.2f}x {}", meanSpeedup(rows, [](const Row& row) { return row.baseline.best.microseconds; }),
-             first.baseline.name);
+  fmt::print(":");
+  printMean(rows, first.baseline.name, &Row::speedup);
+  printMean(rows, "per iteration",
+            [](const Row& row) { return row.baseline.best.iterationMicroseconds / row.lcd.iterationMicroseconds; });
+  printMean(rows, first.rival.setting, [](const Row& row) { return row.rival.microseconds / row.lcd.microseconds; });
   if (first.storage == Storage::Csc)
-    fmt::print(", {:.2f}x its best of CSR and CSC", meanSpeedup(rows, [](const Row& row) {
-                 return std::fmin(row.baseline.best.microseconds, row.csrBaselineMicroseconds);
-               }));
-  if (!first.serial.setting.empty() && first.serial.setting != first.baseline.name)
-    fmt::print(", {}x one core", fixed(meanSpeedup(rows, [](const Row& row) { return row.serial.microseconds; }), 2));
+    printMean(rows, "its best of CSR and CSC", [](const Row& row) {
+      return std::fmin(row.baseline.best.microseconds, row.csrBaselineMicroseconds) / row.lcd.microseconds;
+    });
+  if (first.serial.setting != first.baseline.name)
+    printMean(rows, first.serial.setting + " on one core",
+              [](const Row& row) { return row.serial.microseconds / row.lcd.microseconds; });
   const Row& worst = *std::ranges::min(rows, {}, &Row::speedup);
-  fmt::print("; worst {:.2f}x ({})", worst.speedup(), worst.matrix);
+  fmt::print(" worst {:.2f}x ({})", worst.speedup(), worst.matrix);
 
   std::map<std::string, int> forms;
   std::vector<std::string> normalized;
+  std::vector<std::string> fellBack;
   for (const Row* row : rows) {
     ++forms[toString(row->lcd.schedule->form)];
+    if (row->lcd.stages && row->lcd.stages->fell_back) fellBack.push_back(row->matrix);
     if (row->normalized) normalized.push_back(row->matrix);
   }
   fmt::print("\n   ");
@@ -106,6 +147,7 @@ void printSummaryOf(const std::vector<const Row*>& rows) {
       rows, {}, [](const Row* row) { return std::pair(row->lcd.bytes > kFreeBytes, memoryRatioOf(*row)); });
   fmt::print(" plans up to {:.1f}x the matrix ({}, {:.0f} MB)", memoryRatioOf(fattest), fattest.matrix,
              static_cast<double>(fattest.lcd.bytes) / 1e6);
+  if (!fellBack.empty()) fmt::print("; stages fell back: {}", fmt::join(fellBack, " "));
   if (normalized.size() == rows.size()) normalized = {"all"};
   if (!normalized.empty()) fmt::print("; normalised: {}", fmt::join(normalized, " "));
 }
@@ -143,12 +185,10 @@ void Report::add(Row row) {
   const Measurement& lcd = row.lcd;
   const Measurement& base = row.baseline.best;
   const auto megabytes = [](const Measurement& side) { return fixed(static_cast<double>(side.bytes) / 1e6); };
-  const std::string failure = row.failure();
   printLine(row.matrix + (row.normalized ? "*" : ""), row.op->fullName(), fixed(lcd.microseconds),
             fixed(base.microseconds), fixed(row.speedup(), 2), fixed(row.serial.microseconds),
             fixed(lcd.planMicroseconds / 1e3) + "/" + fixed(base.planMicroseconds / 1e3),
-            megabytes(lcd) + "/" + megabytes(base), fixed(memoryRatioOf(row)),
-            failure.empty() ? toString(*lcd.schedule) : "FAILED: " + failure);
+            megabytes(lcd) + "/" + megabytes(base), fixed(memoryRatioOf(row)), remarkOn(row));
   rows_.push_back(std::move(row));
   if (jsonPath_.empty()) return;
   json_ +=
@@ -163,8 +203,10 @@ void Report::printSummary() const {
   for (const Row& row : rows_) groups[{row.op, row.set}].push_back(&row);
   fmt::print("\nGeometric means\n");
   for (auto& [key, rows] : groups) {
+    const std::size_t excluded = std::erase_if(rows, [](const Row* row) { return row->excluded; });
     const std::size_t failed = std::erase_if(rows, [](const Row* row) { return !row->failure().empty(); });
     fmt::print("{}, {} {}", key.first->fullName(), rows.size(), key.second);
+    if (excluded > 0) fmt::print(" ({} excluded)", excluded);
     if (failed > 0) fmt::print(" (and {} FAILED)", failed);
     if (!rows.empty()) printSummaryOf(rows);
     fmt::print("\n");
@@ -172,7 +214,7 @@ void Report::printSummary() const {
 }
 
 bool Report::anyFailed() const {
-  return std::ranges::any_of(rows_, [](const Row& row) { return !row.failure().empty(); });
+  return std::ranges::any_of(rows_, [](const Row& row) { return !row.excluded && !row.failure().empty(); });
 }
 
 }  // namespace lcd::bench

@@ -23,11 +23,14 @@ struct Row {
   std::size_t matrixBytes = 0;
   /// What kept either side from being tried.
   std::string setupFailure;
+  /// That was no fault.
+  bool excluded = false;
   Measurement lcd;
   Baseline baseline;
   /// The baseline's time for the same triangle in CSR.
   double csrBaselineMicroseconds = Measurement::kUnknown;
   Measurement serial;
+  Measurement rival;
 };
 
 /// Prints the table, and saves the JSON, row by row.

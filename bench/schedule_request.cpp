@@ -17,9 +17,10 @@ int parseCount(const std::string& text) {
   return count;
 }
 
-Tiling parseTiling(const std::string& text) {
+template <class Triple>
+Triple parseTriple(const std::string& text, std::string_view spelling) {
   const std::vector<std::string> parts = split(text, 'x');
-  if (parts.size() != 3) throw InputError(fmt::format("'{}' is not SLABSxCROSSxCAPACITY", text));
+  if (parts.size() != 3) throw InputError(fmt::format("'{}' is not {}", text, spelling));
   return {parseCount(parts[0]), parseCount(parts[1]), parseCount(parts[2])};
 }
 
@@ -28,11 +29,11 @@ Schedule overridden(Schedule schedule, const Fields& fields) {
     if (field == "form") schedule.form = fromSpelling<Form>(text);
     if (field == "mode") schedule.mode = fromSpelling<ExecutionMode>(text);
     if (field == "protocol") schedule.protocol = fromSpelling<DependenceProtocol>(text);
-    if (field == "tiling") schedule.tiling = parseTiling(text);
+    if (field == "tiling") schedule.tiling = parseTriple<Tiling>(text, "SLABSxCROSSxCAPACITY");
+    if (field == "staging") schedule.staging = parseTriple<Staging>(text, "CUTSxTERMSxPASSES");
     if (field == "threads") schedule.threads_per_block = parseCount(text);
     if (field == "unroll") schedule.unroll = parseCount(text);
     if (field == "tail") schedule.tail = parseCount(text);
-
     if (field == "lanes") schedule.lanes_per_task = parseCount(text);
   }
   return schedule;
@@ -46,7 +47,8 @@ Schedule outlineOf(const Fields& fields) {
 void dropMeaningless(Fields& fields) {
   const Schedule outline = outlineOf(fields);
   if (outline.mode == ExecutionMode::Wavefront) fields.erase("protocol");
-  if (outline.form == Form::Packed) fields.erase("lanes");
+  if (outline.form == Form::Packed || outline.form == Form::Staged) fields.erase("lanes");
+  if (outline.form == Form::Packed || outline.form == Form::Direct) fields.erase("staging");
   if (outline.form == Form::Direct || outline.mode == ExecutionMode::Wavefront)
     for (const char* field : {"tiling", "tail"}) fields.erase(field);
 }
@@ -120,7 +122,8 @@ Fields fieldsOf(const Schedule& schedule) {
                 {"threads", std::to_string(schedule.threads_per_block)},
                 {"unroll", std::to_string(schedule.unroll)},
                 {"tail", std::to_string(schedule.tail)},
-
+                {"staging", fmt::format("{}x{}x{}", schedule.staging.cuts, schedule.staging.terms_per_hop,
+                                        schedule.staging.passes)},
                 {"lanes", std::to_string(schedule.lanes_per_task)}};
   dropMeaningless(fields);
   return fields;

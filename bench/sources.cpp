@@ -65,15 +65,17 @@ std::vector<Source> Source::parse(const std::vector<std::string>& arguments) {
   return sources;
 }
 
+bool Source::isGenerated() const { return origin_.starts_with(kGenerated); }
+
 std::string Source::name() const {
-  if (origin_.starts_with(kGenerated)) return steps_ + origin_.substr(kGenerated.size());
+  if (isGenerated()) return steps_ + origin_.substr(kGenerated.size());
   std::filesystem::path name = std::filesystem::path(origin_).filename();
   for (const char* extension : {".gz", ".xz", ".tar", ".mtx"})
     if (name.extension() == extension) name.replace_extension();
   return steps_ + name.string();
 }
 
-std::string Source::set() const { return steps_ + (origin_.starts_with(kGenerated) ? "generated" : "files"); }
+std::string Source::set() const { return steps_ + (isGenerated() ? "generated" : "files"); }
 
 Matrix Source::load() const {
   Matrix matrix = loadMatrix(origin_);

@@ -17,6 +17,7 @@ class Source {
   [[nodiscard]] std::string name() const;
   /// The steps, and "files" or "generated". Matrices of one set share a mean.
   [[nodiscard]] std::string set() const;
+  [[nodiscard]] bool isGenerated() const;
   /// Square and not empty.
   [[nodiscard]] Matrix load() const;
 

@@ -6,7 +6,7 @@
 
 namespace lcd::bench {
 
-Subject::Subject(Matrix matrix) : original_(std::move(matrix)) {
+Subject::Subject(Matrix matrix, bool generated) : original_(std::move(matrix)), generated_(generated) {
   if (std::ranges::count(diagonalOf(original_), 0.0) > 0) normalized_ = normalized(original_);
 }
 

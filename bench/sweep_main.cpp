@@ -64,10 +64,10 @@ class Sweeper {
       for (std::size_t i = 0; i < workload_.ops.size(); ++i) {
         const Op& op = workload_.ops[i];
         const Fields cells{{"op", op.fullName()}, {"matrix", loaded.source.name()}};
-        if (const auto& [problem, failure] = loaded.problems[i]; problem)
+        if (const auto& [problem, failure, excluded] = loaded.problems[i]; problem)
           sweep(op, *problem, requests_.at(loaded.source.name()), cells);
         else
-          record(cells, {{"status", "failed"}, {"note", failure}});
+          record(cells, {{"status", excluded ? "refused" : "failed"}, {"note", failure}});
       }
     });
   }

@@ -14,6 +14,8 @@ constexpr std::size_t kFewestRepeats = 3;
 constexpr double kQuickPlanMicroseconds = 1e6;
 /// Planning that is slower than this dwarfs compiling, and is done once.
 constexpr double kSlowPlanMicroseconds = 5e6;
+/// Planning that is this many times quicker than the runs after it need not be timed again.
+constexpr double kNegligible = 20;
 
 double hostMicrosecondsOf(const Device& device, const std::function<void()>& call) {
   const auto start = std::chrono::steady_clock::now();
@@ -41,6 +43,11 @@ std::string kernelsOf(const Measurement& measurement) {
   Schedule schedule = *measurement.schedule;
   schedule.tiling = {};
   return measurement.setting + toString(schedule);
+}
+
+double medianOf(std::vector<double> times) {
+  std::ranges::sort(times);
+  return (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
 }
 
 /// Gathers the times of `call`.
@@ -105,8 +112,13 @@ double Testbed::timeRuns(const Routine& routine, Trial& trial) const {
   return vendor_ ? vendor_->microsecondsOf(call) : hostMicrosecondsOf(device_, call);
 }
 
-void Testbed::conclude(Measurement& measurement, std::vector<double> times, const Routine& routine, Trial& trial) {
-  if (routine.plan) routine.plan->wait();
+void Testbed::conclude(Measurement& measurement, const std::vector<double>& times, const Routine& routine,
+                       Trial& trial) {
+  if (routine.plan) {
+    routine.plan->wait();
+    measurement.stages = routine.plan->stages();
+  }
+  if (routine.iterations) measurement.iterations = routine.iterations();
   std::span<const double> output(trial.operands.output.data(), trial.operands.output.size());
   if (device_.facts().target != Target::Cpu) {
     if (download_.size() < output.size()) download_ = Vector(output.size());
@@ -114,10 +126,9 @@ void Testbed::conclude(Measurement& measurement, std::vector<double> times, cons
     output = {download_.data(), output.size()};
   }
   measurement.error = trial.op.error(trial.problem, routine, output);
-  if (!(measurement.error <= kErrorBound))
+  if (!(measurement.error <= trial.op.errorBound))
     throw Error(fmt::format("wrong result: the error is {:.2g}", measurement.error));
-  std::ranges::sort(times);
-  measurement.microseconds = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
+  measurement.microseconds = medianOf(times);
   measurement.repeats = times.size();
 }
 
@@ -129,7 +140,7 @@ Measurement Testbed::measure(const Planned& planned, Trial& trial) {
     std::vector<double> times = repeat(call, {effort_.microseconds / 10, effort_.repeats / 5}, 1);
     // A first call that is this slow needed no warm-up.
     if (times[0] < effort_.microseconds * 10) times = repeat(call, effort_, kFewestRepeats);
-    conclude(measurement, std::move(times), *planned.routine, trial);
+    conclude(measurement, times, *planned.routine, trial);
   } catch (const std::exception& failure) {
     measurement.failure = failure.what();
   }
@@ -138,16 +149,25 @@ Measurement Testbed::measure(const Planned& planned, Trial& trial) {
 
 Measurement Testbed::measureWithPlanning(const Setting& setting, Trial& trial) {
   Planned planned;
+  std::vector<double> runTimes;
   try {
     const auto call = [&] {
       planned.routine.reset();
       planned = plan(setting);
       if (!planned.routine) throw Error(planned.measurement.failure);
-      return planned.measurement.planMicroseconds + timeRuns(*planned.routine, trial);
+      return planned.measurement.planMicroseconds + runTimes.emplace_back(timeRuns(*planned.routine, trial));
     };
     std::vector<double> times{call()};
-    if (mayHaveCompiled(planned.measurement)) times = repeat(call, effort_, kFewestRepeats);
-    conclude(planned.measurement, std::move(times), *planned.routine, trial);
+    Measurement& measurement = planned.measurement;
+    const bool runsDominate =
+        runTimes[0] > std::max(kQuickPlanMicroseconds, kNegligible * measurement.planMicroseconds);
+    if (mayHaveCompiled(measurement) && !runsDominate) {
+      runTimes.clear();
+      times = repeat(call, effort_, kFewestRepeats);
+    }
+    conclude(measurement, times, *planned.routine, trial);
+    if (measurement.iterations > 0)
+      measurement.iterationMicroseconds = medianOf(runTimes) / static_cast<double>(measurement.iterations);
   } catch (const std::exception& failure) {
     planned.measurement.failure = failure.what();
   }
@@ -172,8 +192,12 @@ Baseline Testbed::baseline(Trial& trial) {
     return {measurement.setting, measurement, {measurement}};
   }
   if (!vendor_ || !op.vendor) return serialBaseline(op, trial.problem);
+  return vendorBaseline(*op.vendor, trial);
+}
+
+Baseline Testbed::vendorBaseline(VendorRoutine routine, Trial& trial) {
   Baseline baseline{.name = vendor_->name()};
-  for (const Setting& setting : vendor_->settings(*op.vendor, trial.problem, trial.operands))
+  for (const Setting& setting : vendor_->settings(routine, trial.problem, trial.operands))
     baseline.settings.push_back(measure(setting, trial));
   baseline.best = std::ranges::min(baseline.settings, {}, [](const Measurement& measurement) {
     return measurement.ok() ? measurement.microseconds : std::numeric_limits<double>::infinity();

@@ -7,9 +7,6 @@
 
 namespace lcd::bench {
 
-/// A result with a larger error is wrong.
-inline constexpr double kErrorBound = 1e-12;
-
 /// Calls are repeated until they have taken this long in all, or are this many.
 struct Effort {
   double microseconds;
@@ -31,6 +28,10 @@ struct Measurement {
   double error = kUnknown;
   std::optional<Schedule> schedule;
   std::optional<GraphStatistics> statistics;
+  std::optional<StageStatistics> stages;
+  /// Of a whole solve.
+  std::int64_t iterations = 0;
+  double iterationMicroseconds = kUnknown;
   std::string failure;
 };
 
@@ -81,6 +82,7 @@ class Testbed {
 
   /// The library's or the vendor's routine at its best setting, or else `serialBaseline`.
   [[nodiscard]] Baseline baseline(Trial& trial);
+  [[nodiscard]] Baseline vendorBaseline(VendorRoutine routine, Trial& trial);
   [[nodiscard]] Baseline serialBaseline(const Op& op, const Problem& problem) const;
 
  private:
@@ -89,7 +91,7 @@ class Testbed {
   /// Of one call, without planning.
   [[nodiscard]] double timeRuns(const Routine& routine, Trial& trial) const;
   /// Checks the output, and if it is right records the median.
-  void conclude(Measurement& measurement, std::vector<double> times, const Routine& routine, Trial& trial);
+  void conclude(Measurement& measurement, const std::vector<double>& times, const Routine& routine, Trial& trial);
 
   Device device_;
   Effort effort_;

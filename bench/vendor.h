@@ -11,6 +11,8 @@ enum class VendorRoutine : std::uint8_t {
   Ilu0,
   Ic0,
   ApplyIlu0,
+  Krylov,
+  JacobiCg,
   Spmv,
   Triad,
   Stencil,

@@ -10,12 +10,14 @@ LoadedMatrix load(const Workload& workload, const Source& source,
   LoadedMatrix loaded{source};
   if (workload.isOverdue()) return loaded;
   try {
-    Subject subject(source.load());
+    Subject subject(source.load(), source.isGenerated());
     const auto prepare = [&](const Op& op) -> Prepared {
       try {
         SharedProblem problem = problemOf(op, subject);
         if (warmUp) warmUp(op, *problem);
         return {std::move(problem)};
+      } catch (const Excluded& reason) {
+        return {.failure = reason.what(), .excluded = true};
       } catch (const std::exception& failure) {
         return {.failure = failure.what()};
       }

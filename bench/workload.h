@@ -23,6 +23,8 @@ struct Workload {
 struct Prepared {
   SharedProblem problem;
   std::string failure;
+  /// The matrix does not suit the operation, which is no fault.
+  bool excluded = false;
 };
 
 struct LoadedMatrix {

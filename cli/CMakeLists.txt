@@ -10,15 +10,18 @@ add_executable(lcd_cli
   inputs.cpp
   main.cpp
   measurement.cpp
+  pictures.cpp
   report.cpp
+  solve.cpp
   sptrsv.cpp)
 set_target_properties(lcd_cli PROPERTIES OUTPUT_NAME lcd)
 target_include_directories(lcd_cli PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(lcd_cli PRIVATE lcd CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json)
+target_link_libraries(lcd_cli PRIVATE
+  lcd lcd_plots $<TARGET_NAME_IF_EXISTS:lcd-suitesparse> CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json)
 # Parsing and printing take no time to run, and most of this folder's time to optimise.
 set_source_files_properties(command_line.cpp report.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
-add_executable(cli_tests tests/commands_test.cpp tests/errors_test.cpp)
+add_executable(cli_tests tests/commands_test.cpp tests/errors_test.cpp tests/solve_test.cpp)
 add_dependencies(cli_tests lcd_cli)
 target_compile_definitions(cli_tests PRIVATE LCD_PROGRAM="$<TARGET_FILE:lcd_cli>")
 target_compile_options(cli_tests PRIVATE -O0)

@@ -17,6 +17,13 @@ Choices<T> spelled(std::initializer_list<T> values) {
 }
 
 template <class T>
+Choices<T> named(const std::vector<T>& values) {
+  Choices<T> choices;
+  for (const T value : values) choices.emplace_back(nameOf(value), value);
+  return choices;
+}
+
+template <class T>
 void addChoice(CLI::App& app, const std::string& name, auto& variable, const Choices<T>& choices,
                const std::string& help) {
   const auto choose = [&variable, choices](const std::string& word) {
@@ -35,6 +42,7 @@ void addCount(CLI::App& app, const std::string& name, auto& variable, std::int64
     if (error != std::errc() || end != text.data() + text.size() || count < least)
       throw CLI::ValidationError(name, "'" + text + "' is not a whole number from " + std::to_string(least) + " up");
     variable = count;
+    if (variable != count) throw CLI::ValidationError(name, text + " is too large");
   };
   app.add_option_function<std::string>(name, parse, help)->type_name("N");
 }
@@ -67,6 +75,7 @@ void addExplainOptions(CLI::App& app, Request& request) {
                     {"asm", Stage::Asm}},
                    "Print this stage of compilation instead");
   app.add_option("--arch", request.arch, "Plan for a typical device of this architecture, such as sm_80");
+  addFile(app, "--plot", request.plot, "Draw the pattern and its levels as SVG");
 }
 
 CLI::App& addMatrixCommand(CLI::App& parent, const std::string& name, const std::string& help, Command command,
@@ -124,12 +133,37 @@ void addSolverCommands(CLI::App& parent, bool explains, Request& request) {
   addFile(sweeps, "--x0", request.x0, "The starting vector; zero by default");
 }
 
+void addSolveCommand(CLI::App& parent, Request& request) {
+  using enum PreconditionerChoice;
+  CLI::App& app = addMatrixCommand(parent, "solve", "Solve A x = b", Command::Solve, request);
+  addFile(app, "--rhs", request.rhs, "The right-hand side; by default the matrix times ones");
+  addFile(app, "--x0", request.x0, "The first guess; zero by default");
+  addFile(app, "-o,--output", request.output, "Write the solution as a Matrix Market file");
+  addChoice(app, "--method", request.method,
+            named<Method>({Method::Auto, Method::Cg, Method::BiCgStab, Method::Gmres, Method::Direct}),
+            "auto picks from the matrix, and moves on when a method fails");
+  addChoice(app, "--precond", request.preconditioner,
+            named<PreconditionerChoice>({Auto, Ilu0, Ic0, Dilu, Ssor, Jacobi, None}), "The preconditioner");
+  addCount(app, "--block-size", request.blockSize, 1, "Treat blocks of this many rows and columns as entries");
+  addChoice(app, "--ordering", request.ordering, named<Ordering>({std::begin(kOrderings), std::end(kOrderings)}),
+            "Renumber the unknowns for the factors");
+  app.add_option("--tol", request.iteration.tolerance, "The relative residual to reach; 1e-8 by default");
+  addCount(app, "--max-iterations", request.iteration.max_iterations, 0,
+           "Give up after this many; by default each method gets 10000");
+  addCount(app, "--restart", request.iteration.restart, 1, "The iterations between restarts of GMRES; 30 by default");
+  app.add_option("--omega", request.relaxation.omega, "SSOR's relaxation factor, above 0 and below 2")
+      ->capture_default_str();
+  addFile(app, "--plot", request.plot, "Draw the convergence as SVG");
+  addSchedulingOptions(app, request);
+}
+
 }  // namespace
 
 std::optional<Request> parseCommandLine(int argc, const char* const* argv) {
   Request request;
   CLI::App app("Compiles sparse loops with loop-carried dependences, and runs them on a GPU or the CPU.", "lcd");
   app.require_subcommand(0, 1);
+  addSolveCommand(app, request);
   addSolverCommands(app, false, request);
   addMatrixCommand(app, "info", "Print a matrix's size, symmetry, diagonal and levels", Command::Info, request);
 
@@ -150,7 +184,7 @@ std::optional<Request> parseCommandLine(int argc, const char* const* argv) {
   request.explain = explain.parsed();
   if ((request.explain ? explain : app).get_subcommands().empty())
     throw InputError(std::string("name a command: sptrsv, gauss-seidel, ilu0, ic0") +
-                     (request.explain ? "" : ", info, explain") + "; see --help");
+                     (request.explain ? "" : ", solve, info, explain") + "; see --help");
   return request;
 }
 

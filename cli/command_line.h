@@ -6,12 +6,13 @@
 
 #include "lcd/factorization.h"
 #include "lcd/gauss_seidel.h"
+#include "lcd/linear_solver.h"
 #include "lcd/load_matrix.h"
 #include "lcd/triangular_solver.h"
 
 namespace lcd::cli {
 
-enum class Command : std::uint8_t { Info, Sptrsv, GaussSeidel, Factorize };
+enum class Command : std::uint8_t { Info, Solve, Sptrsv, GaussSeidel, Factorize };
 
 /// What the command line asks for.
 struct Request {
@@ -28,6 +29,7 @@ struct Request {
   std::optional<std::string> rhs;
   std::optional<std::string> x0;
   std::optional<std::string> output;
+  std::optional<std::string> plot;
 
   Target target = Target::Auto;
   std::string arch;
@@ -38,6 +40,12 @@ struct Request {
   Relaxation relaxation;
   std::int64_t iterations = 1;
   Factorization factorization = Factorization::Ilu0;
+
+  Method method = Method::Auto;
+  PreconditionerChoice preconditioner = PreconditionerChoice::Auto;
+  std::optional<Ordering> ordering;
+  int blockSize = 1;
+  IterationSettings iteration;
 };
 
 /// Prints help if that is what was asked for, and then gives nothing. Bad usage is an `InputError`.

@@ -1,6 +1,9 @@
+#include <fmt/core.h>
+
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "cli/measurement.h"
+#include "cli/pictures.h"
 #include "lcd/matrix_operations.h"
 
 namespace lcd::cli {
@@ -23,6 +26,22 @@ PlanBase planFor(const SparseMatrix<T, I>& a, const Request& request, const Opti
   return TriangularSolver(triangleOf(a, system.triangle, system.diagonal), system, options).plan();
 }
 
+template <class T, class I>
+void draw(const SparseMatrix<T, I>& a, const PlanBase& plan, const Request& request) {
+  std::vector captions{fmt::format("{}: {} rows, {} entries", request.matrix, a.rows, a.entries()),
+                       "Schedule: " + toString(plan.schedule())};
+  if (const std::size_t end = captions.back().find("; "); end != std::string::npos) {
+    captions.push_back(captions.back().substr(end + 2));
+    captions[1].resize(end);
+  }
+  if (const auto staged = plan.stages())
+    captions.push_back(fmt::format("{} stages leave a chain of {} waits", staged->stages, staged->hops));
+  const bool upper = request.system.triangle == Triangle::Upper || request.relaxation.sweep == Sweep::Backward;
+  const bool transposes = request.system.operation != Operation::None;
+  drawStructure(*request.plot, patternOf(transposes ? transposed(a) : a),
+                upper == transposes ? Triangle::Lower : Triangle::Upper, captions);
+}
+
 }  // namespace
 
 Report explain(const Request& request) {
@@ -35,6 +54,7 @@ Report explain(const Request& request) {
     const PlanBase plan =
         std::visit([&](const auto& a) { return planFor(withStorage(a, storage), request, options); }, inputs.matrix);
     const std::string text = request.emit ? plan.emit(*request.emit) : plan.explain();
+    if (request.plot) std::visit([&](const auto& a) { draw(a, plan, request); }, inputs.matrix);
 
     Report::Facts run = factsOfSchedule(plan, *options.device);
     run.insert(run.begin(), {"storage", nameOf(storage)});

@@ -12,6 +12,7 @@ Report execute(const Request& request) {
   if (request.explain) return explain(request);
   switch (request.command) {
     case Command::Info: return info(request);
+    case Command::Solve: return solve(request);
     case Command::Sptrsv: return sptrsv(request);
     case Command::GaussSeidel: return gaussSeidel(request);
     case Command::Factorize: break;
@@ -28,10 +29,13 @@ int run(int argc, const char* const* argv) try {
   if (const std::optional<Request> request = parseCommandLine(argc, argv)) {
     const Report report = execute(*request);
     std::cout << (request->json ? asJson(report) : asText(report));
+    if (!report.failure.empty() && std::cout.flush()) return fail(kNumericalFailure, report.failure);
   }
   return std::cout.flush() ? 0 : fail(kBadUsageOrInput, "cannot write to standard output");
 } catch (const LoopFailure& failure) {
-  return fail(kNumericalFailure, std::string(failure.what()) + " (counting from 0)");
+  const std::string message = failure.what();
+  const bool endsInRow = message.ends_with(" " + std::to_string(failure.index()));
+  return fail(kNumericalFailure, message + (endsInRow ? " (counting from 0)" : ""));
 } catch (const std::bad_alloc&) {
   return fail(kBadUsageOrInput, "out of memory");
 } catch (const std::exception& error) {

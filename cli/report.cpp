@@ -1,6 +1,6 @@
 #include "cli/report.h"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -9,6 +9,8 @@ namespace lcd::cli {
 namespace {
 
 using Json = nlohmann::ordered_json;
+
+constexpr int kLabelWidth = 20;
 
 Json objectOf(const Report::Facts& facts) {
   Json object = Json::object();
@@ -23,13 +25,15 @@ std::string lineOf(std::string label, const Report::Value& value) {
     label.replace(label.size() - 2, 2, "time");
   } else if (const auto* number = std::get_if<double>(&value)) {
     text = fmt::format("{:.3g}", *number);
+  } else if (const auto* lines = std::get_if<std::vector<std::string>>(&value)) {
+    text = fmt::format("{}", fmt::join(*lines, "\n" + std::string(kLabelWidth, ' ')));
   } else if (const auto* flag = std::get_if<bool>(&value)) {
     text = *flag ? "yes" : "no";
   } else {
     text = std::visit([](const auto& fact) { return fmt::format("{}", fact); }, value);
   }
   std::ranges::replace(label, '_', ' ');
-  return fmt::format("{:<20}{}\n", label, text);
+  return fmt::format("{:<{}}{}\n", label, kLabelWidth, text);
 }
 
 std::string linesOf(const Report::Facts& facts) {

@@ -1,6 +1,7 @@
 #include "lcd/factorization.h"
 
 #include "e2e_tests/solver_examples.h"
+#include "lcd/gauss_seidel.h"
 
 namespace lcd::test::examples {
 namespace {
@@ -51,6 +52,40 @@ TEST_P(Factorizations, Ic0DropsFillReadsOnlyTheLowerTriangleAndFollowsAnUpdate) 
       EXPECT_EQ(applied(ic, {10, 10, 11, 7}), times(0.25, x));
     }
   });
+}
+
+TEST_P(Factorizations, DiluUpdatesOnlyTheDiagonalAndSsorAndJacobiNothing) {
+  inEachStorage([&](Storage storage) {
+    const Matrix a = scrambled(withStorage(unsymmetric(), storage));
+    const auto appliedBy = [&](const Preconditioning& kind) {
+      return applied(Preconditioner(a, kind, onTarget()), kUnsymmetricB);
+    };
+    EXPECT_TRUE(near(appliedBy(Factorization::Dilu), {103. / 68, -7. / 17, 32. / 17, 3. / 4}));
+    EXPECT_TRUE(near(appliedBy(Factorization::Jacobi), {3, 2, 0.75, 1.2}));
+    Vector swept(4);
+    GaussSeidel(unsymmetric(), {Sweep::Symmetric, 1.5}, onTarget()).sweep(kUnsymmetricB, swept);
+    EXPECT_TRUE(near(appliedBy({Factorization::Ssor, Ordering::Natural, 1.5}), swept));
+  });
+}
+
+TEST_P(Factorizations, OneThatExpectsNoUpdateStillTakesOne) {
+  Preconditioning once = Factorization::Ilu0;
+  once.expected_factorizations = 1;
+  const Matrix a = unsymmetric();
+  const Preconditioner ilu(a, once, onTarget());
+  const DeviceArray doubled(device(), times(2, a.values));
+  ilu.update({}, doubled);
+  EXPECT_TRUE(near(applied(ilu, kUnsymmetricB), {21. / 32, 1. / 16, 7. / 8, 3. / 8}));
+}
+
+TEST_P(Factorizations, AnOrderingIsUndoneInResultsAndInMessages) {
+  // The dense row comes last under AMD, where it causes no fill: ILU0 is then exact.
+  const Preconditioning reordered(Factorization::Ilu0, Ordering::Amd);
+  const Matrix a = fromRows({{9, 1, 2, 3}, {1, 2, 0, 0}, {2, 0, 4, 0}, {1, 0, 0, 8}});
+  const Preconditioner ilu(a, reordered, onTarget());
+  EXPECT_TRUE(near(applied(ilu, multiply(a, oneUpTo(4))), oneUpTo(4)));
+  const Matrix singular = fromRows({{3, 1, 1, 1}, {1, 1, 0, 0}, {1, 0, 1, 0}, {1, 0, 0, 1}});
+  EXPECT_THAT([&] { ilu.update({}, singular.values); }, throwsWith<LoopFailure>("zero pivot at row 0"));
 }
 
 TEST_P(Factorizations, WorkInEveryValueTypeAndIndexWidth) {

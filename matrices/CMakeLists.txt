@@ -2,6 +2,7 @@ find_package(FastFloat REQUIRED)
 find_package(LibArchive REQUIRED)
 
 lcd_component(matrices
+  blocks.cpp
   canonical_form.cpp
   conversions.cpp
   generators.cpp

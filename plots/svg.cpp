@@ -25,7 +25,8 @@ std::string escaped(std::string_view words) {
 }
 
 std::string labelOf(double tick) {
-  return tick >= 1e6 || tick < 0.01 ? fmt::format("{:.3g}", tick) : fmt::format("{:g}", tick);
+  return tick >= 1e6 || tick < 0.01 ? fmt::format(fmt::runtime(tick > 0 && tick < 1 ? "{:.0e}" : "{:.3g}"), tick)
+                                    : fmt::format("{:g}", tick);
 }
 
 }  // namespace

@@ -5,5 +5,5 @@ root=$(dirname "$(realpath "$0")")/..
 
 # Standard input and output belong to lcd.
 "$root/scripts/setup.sh" --target bin/lcd </dev/null >&2
-(($#)) || set -- sptrsv
+(($#)) || set -- solve
 exec "$root/build/bin/lcd" "$@"

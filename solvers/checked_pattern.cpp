@@ -117,12 +117,16 @@ void CheckedPattern<I>::requireSquare(std::string_view purpose) const {
 }
 
 template <MatrixIndex I>
-void CheckedPattern<I>::requireDiagonal(std::string_view cure) const {
-  if (hasDiagonal_) return;
-  const auto lacksDiagonal = [](std::int64_t s, std::span<const I> indices) {
+std::optional<std::int64_t> CheckedPattern<I>::firstWithoutDiagonal() const {
+  if (hasDiagonal_) return std::nullopt;
+  return firstSegment(view(), [](std::int64_t s, std::span<const I> indices) {
     return std::ranges::find(indices, s) == indices.end();
-  };
-  if (const auto row = firstSegment(view(), lacksDiagonal))
+  });
+}
+
+template <MatrixIndex I>
+void CheckedPattern<I>::requireDiagonal(std::string_view cure) const {
+  if (const auto row = firstWithoutDiagonal())
     throw InputError(fmt::format("row {} (counting from 0) has no diagonal entry; {}", *row, cure));
 }
 

@@ -35,6 +35,8 @@ class CheckedPattern {
   /// Whether each segment is sorted and free of duplicates.
   [[nodiscard]] bool isCanonical() const;
 
+  [[nodiscard]] std::optional<std::int64_t> firstWithoutDiagonal() const;
+
   void requireSquare(std::string_view purpose) const;
   /// Every segment must store its diagonal entry. `cure` ends the message.
   void requireDiagonal(std::string_view cure = "store one") const;

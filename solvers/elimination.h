@@ -1,9 +1,9 @@
 #pragma once
 
-// The loops of ILU0 and IC0.
+// The loops of the incomplete factorizations.
 
-#include "lcd/parallel.h"
-#include "solvers/loop_options.h"
+#include "lcd/factorization.h"
+#include "solvers/dense_blocks.h"
 
 namespace lcd::solvers {
 
@@ -51,30 +51,75 @@ struct TracedFactors {
   Out<T> values;
 };
 
-/// Turns segment i of the matrix into that of its ILU0 factors. The storages differ only in who divides by a pivot: L's
-/// entries come before the diagonal in a row, and after it in a column.
+/// The steps of LU for scalars. The storages differ only in who divides by a pivot: L's entries come before the
+/// diagonal in a row, and after it in a column.
 template <class T, class I>
-void eliminateLu(const TracedFactors<T, I>& f, Storage storage, const Int& i) {
-  const Int diagonal = f.diagonals[i];
-  const Int end = f.offsets[i + 1];
-  loop("k", f.offsets[i], diagonal, [&](const Int& p) {
-    const Int k = f.indices[p];
+struct ScalarSteps {
+  [[nodiscard]] Var<T> multiplierAt(const Int& p, const Int& k) const {
     Var<T> multiplier = f.values[p];
     if (storage == Storage::Csr) {
       multiplier /= f.values[f.diagonals[k]];
       f.values[p] = multiplier;
     }
-    forEachMatch(f.indices, {p + 1, end}, {f.diagonals[k] + 1, f.offsets[k + 1]},
-                 [&](const Int& own, const Int& earlier) { f.values[own] -= multiplier * f.values[earlier]; });
+    return multiplier;
+  }
+  void subtract(const Int& own, const Var<T>& multiplier, const Int& earlier) const {
+    f.values[own] -= multiplier * f.values[earlier];
+  }
+  void finish(const Int& i, const Int& reportedRow) const {
+    const Var<T> pivot = f.values[f.diagonals[i]];
+    require(pivot != T{}, kZeroPivot, reportedRow);
+    if (storage == Storage::Csc)
+      loop(kEntryLoop, f.diagonals[i] + 1, f.offsets[i + 1], [&](const Int& j) { f.values[j] /= pivot; });
+  }
+
+  TracedFactors<T, I> f;
+  Storage storage;
+};
+
+/// The same for blocks. A finished row is divided by its pivot on both sides of it, so that solves only ever multiply.
+template <class T, class I>
+struct BlockSteps {
+  [[nodiscard]] TracedBlock<T> at(const Int& p) const { return {f.values, p * shape.area(), shape}; }
+  [[nodiscard]] TracedBlock<T> multiplierAt(const Int& p, const Int& /*k*/) const { return at(p).copied(); }
+  void subtract(const Int& own, const TracedBlock<T>& multiplier, const Int& earlier) const {
+    const TracedBlock<T> updated = at(own).copied();
+    forEachOfProduct(multiplier, at(earlier).copied(),
+                     [&](const Int& r, const Int& c, const Var<T>& value) { updated(r, c) -= value; });
+    at(own).assign(updated);
+  }
+  void finish(const Int& i, const Int& reportedRow) const {
+    const TracedBlock<T> inverse = inverseOf(at(f.diagonals[i]).copied(), reportedRow);
+    loop(kEntryLoop, f.offsets[i], f.offsets[i + 1], [&](const Int& p) {
+      forEachOfProduct(inverse, at(p).copied(), [&](const Int& r, const Int& c, const Var<T>& value) {
+        at(p)(r, c) = select(p == f.diagonals[i], inverse(r, c), value);
+      });
+    });
+  }
+
+  TracedFactors<T, I> f;
+  BlockShape shape;
+};
+
+/// Turns segment i of the matrix into that of its factors. The kinds differ only in which entries take updates.
+void eliminateLu(const auto& steps, Factorization kind, const Int& i, const Int& reportedRow) {
+  const auto& f = steps.f;
+  const Int diagonal = f.diagonals[i];
+  const Int end = f.offsets[i + 1];
+  loop("k", f.offsets[i], diagonal, [&](const Int& p) {
+    const Int k = f.indices[p];
+    const auto multiplier = steps.multiplierAt(p, k);
+    if (kind != Factorization::Ilu0 && kind != Factorization::Dilu) return;
+    const Positions updated = kind == Factorization::Ilu0 ? Positions{p + 1, end} : Positions{diagonal, diagonal + 1};
+    forEachMatch(f.indices, updated, {f.diagonals[k] + 1, f.offsets[k + 1]},
+                 [&](const Int& own, const Int& earlier) { steps.subtract(own, multiplier, earlier); });
   });
-  const Var<T> pivot = f.values[diagonal];
-  require(pivot != T{}, kZeroPivot, i);
-  if (storage == Storage::Csc) loop(kEntryLoop, diagonal + 1, end, [&](const Int& j) { f.values[j] /= pivot; });
+  steps.finish(i, reportedRow);
 }
 
 /// Turns row i of the lower triangle into that of its IC0 factor.
 template <class T, class I>
-void eliminateCholesky(const TracedFactors<T, I>& f, const Int& i) {
+void eliminateCholesky(const TracedFactors<T, I>& f, const Int& i, const Int& reportedRow) {
   const Int begin = f.offsets[i];
   const Int diagonal = f.diagonals[i];
   Var<T> pivot = f.values[diagonal];
@@ -87,7 +132,7 @@ void eliminateCholesky(const TracedFactors<T, I>& f, const Int& i) {
     f.values[p] = entry;
     pivot -= entry * conj(entry);
   });
-  require(real(pivot) > 0, "IC0 breaks down: the pivot is not positive at row", i);
+  require(real(pivot) > 0, "IC0 breaks down: the pivot is not positive at row", reportedRow);
   f.values[diagonal] = Var<T>(sqrt(real(pivot)));
 }
 

@@ -11,9 +11,11 @@ namespace lcd::solvers {
 template <MatrixIndex I>
 struct FactorPattern {
   /// `matrix` must be square and store its whole diagonal.
-  FactorPattern(const CheckedPattern<I>& matrix, Factorization kind);
+  FactorPattern(const CheckedPattern<I>& matrix, Factorization kind, Ordering ordering);
 
   Storage storage;
+  /// The matrix's number for each segment. Empty in natural order.
+  std::vector<I> order;
   std::vector<I> offsets;
   std::vector<I> indices;
   /// The position of each segment's diagonal entry.
@@ -24,7 +26,8 @@ struct FactorPattern {
   std::vector<I> sources;
 
  private:
-  void collectEntries(const PatternView<I>& matrix, bool lowerOnly);
+  /// `matrix` has the factors' storage, and its entry p is the caller's `positions[p]`, if there are any.
+  void collectEntries(const PatternView<I>& matrix, std::span<const I> positions, Factorization kind);
 };
 
 }  // namespace lcd::solvers

@@ -2,6 +2,7 @@
 #include "solvers/elimination.h"
 #include "solvers/factor_pattern.h"
 #include "solvers/instantiation.h"
+#include "solvers/relaxation.h"
 
 namespace lcd {
 
@@ -9,57 +10,109 @@ using namespace solvers;
 
 namespace {
 
+/// `relaxes` scales the matrix so that its factors without updates are those of SSOR with `omega`.
 template <class T, class I>
-auto compileFactorization(Factorization kind, const FactorPattern<I>& pattern, Options options) {
+auto compileFactorization(Factorization kind, const FactorPattern<I>& pattern, BlockShape shape, bool relaxes,
+                          Options options) {
   std::vector<Property> properties = canonicalPattern();
   properties.push_back(diagonal_positions("offsets", "indices", "diagonals"));
+  options = loopOptions(
+      std::move(options),
+      {"offsets", "indices", "diagonals", "sourceOffsets", "sources", "order", "values", "factors", "omega"},
+      std::move(properties));
+  if (shape.size > 1) {
+    // A packed plan would grow with the cube of the block size.
+    options.form = Form::Direct;
+    options.thread_map.clear();
+  }
+  const bool gathers = !pattern.sourceOffsets.empty();
+  const bool reordered = !pattern.order.empty();
   return parallelOnce(
       [&](const Pattern<I>& offsets, const Pattern<I>& indices, const Pattern<I>& diagonals,
-          const Pattern<I>& sourceOffsets, const Pattern<I>& sources, const In<T>& values, const Out<T>& factors) {
-        const auto startingValue = [&](const Int& p) {
-          if (pattern.sourceOffsets.empty()) return values[p];
-          Var<T> sum;
-          loop("source", sourceOffsets[p], sourceOffsets[p + 1], [&](const Int& q) { sum += values[sources[q]]; });
-          return sum;
+          const Pattern<I>& sourceOffsets, const Pattern<I>& sources, const Pattern<I>& order, const In<T>& values,
+          const Out<T>& factors, const Var<Real<T>>& omega) {
+        // Of the scalar that `scalarOf(p)` names in entry p.
+        const auto startingValue = [&](const Int& i, const Int& p, const auto& scalarOf) {
+          Var<T> value = gathers ? Var<T>() : values[scalarOf(p)];
+          if (gathers)
+            loop("source", sourceOffsets[p], sourceOffsets[p + 1],
+                 [&](const Int& q) { value += values[scalarOf(sources[q])]; });
+          return relaxes ? value / select(p == diagonals[i], omega * (2 - omega), 2 - omega) : value;
         };
         const TracedFactors<T, I> traced{offsets, indices, diagonals, factors};
         loop("i", 0, diagonals.size(), [&](const Int& i) {
-          loop(kEntryLoop, offsets[i], offsets[i + 1], [&](const Int& j) { factors[j] = startingValue(j); });
-          if (kind == Factorization::Ilu0)
-            eliminateLu(traced, pattern.storage, i);
+          loop(kEntryLoop, offsets[i], offsets[i + 1], [&](const Int& j) {
+            if (shape.size == 1) {
+              factors[j] = startingValue(i, j, [](const Int& p) { return p; });
+              return;
+            }
+            const auto block = TracedBlock<T>::local(shape);
+            repeat(shape.area(), [&](const Int& k) {
+              block.values[k] = startingValue(i, j, [&](const Int& p) { return p * shape.area() + k; });
+            });
+            BlockSteps<T, I>{traced, shape}.at(j).assign(block);
+          });
+          const Int reportedRow = reordered ? order[i] : i;
+          if (kind == Factorization::Ic0)
+            eliminateCholesky(traced, i, reportedRow);
+          else if (shape.size == 1)
+            eliminateLu(ScalarSteps<T, I>{traced, pattern.storage}, kind, i, reportedRow);
           else
-            eliminateCholesky(traced, i);
+            eliminateLu(BlockSteps<T, I>{traced, shape}, kind, i, reportedRow);
         });
       },
-      loopOptions(std::move(options),
-                  {"offsets", "indices", "diagonals", "sourceOffsets", "sources", "values", "factors"},
-                  std::move(properties)),
-      kind, pattern.storage, pattern.sourceOffsets.empty());
+      std::move(options), kind, pattern.storage, gathers, reordered, relaxes, shape.size, shape.layout);
 }
 
 }  // namespace
 
 template <MatrixValue T, MatrixIndex I>
 struct Factorizer<T, I>::State {
-  Plan<detail::TypeList<ArrayView<const T>, ArrayView<T>>, detail::TypeList<>> plan;
+  Plan<detail::TypeList<ArrayView<const T>, ArrayView<T>, Real<T>>, detail::TypeList<>> plan;
   SparseMatrix<T, I> pattern;
+  std::vector<I> diagonals;
+  std::vector<I> order;
+  BlockShape shape;
+  Real<T> omega;
 };
 
 template <MatrixValue T, MatrixIndex I>
-Factorizer<T, I>::Factorizer(const MatrixView<T, I>& matrix, Factorization kind, Options options, Stream stream) {
-  MatrixView<T, I> withoutValues = matrix;
-  withoutValues.values = ofSize<const T>(matrix.indices.size());
-  const CheckedPattern<I> checked(withoutValues, deviceOf(options), stream);
+Factorizer<T, I>::Factorizer(const BlockMatrixView<T, I>& matrix, const Preconditioning& kind, Options options,
+                             Stream stream) {
+  const BlockShape shape = matrix.shape;
+  const std::size_t values = matrix.blocks.indices.size() * shape.area();
+  BlockMatrixView<T, I> withoutValues = matrix;
+  withoutValues.blocks.values = ofSize<const T>(values);
+  const CheckedPattern<I> checked(patternOnly(withoutValues), deviceOf(options), stream);
   checked.requireSquare("a factorization");
   checked.requireDiagonal();
+  if (kind.kind == Factorization::Ic0 && shape.size > 1) throw InputError("IC0 takes no blocks; use ILU0 or DILU");
+  const Real<T> omega = kind.kind == Factorization::Ssor ? checkedOmega<T>(kind.omega) : 1;
+  if (kind.expected_factorizations) options.expected_runs = kind.expected_factorizations;
 
-  FactorPattern<I> pattern(checked, kind);
-  auto plan = compileFactorization<T>(kind, pattern, std::move(options))
-                  .plan(stream, pattern.offsets, pattern.indices, pattern.diagonals, pattern.sourceOffsets,
-                        pattern.sources, withoutValues.values, ofSize<T>(pattern.indices.size()));
-  const auto n = static_cast<I>(matrix.rows);
-  state_ = std::make_shared<State>(
-      State{std::move(plan), {n, n, pattern.storage, std::move(pattern.offsets), std::move(pattern.indices)}});
+  FactorPattern<I> pattern(checked, kind.kind, kind.kind == Factorization::Jacobi ? Ordering::Natural : kind.ordering);
+  auto plan =
+      compileFactorization<T>(kind.kind, pattern, shape, omega != 1, std::move(options))
+          .plan(stream, pattern.offsets, pattern.indices, pattern.diagonals, pattern.sourceOffsets, pattern.sources,
+                pattern.order, ofSize<const T>(values), ofSize<T>(pattern.indices.size() * shape.area()), omega);
+  const auto n = static_cast<I>(matrix.blocks.rows);
+  state_ =
+      std::make_shared<State>(State{std::move(plan),
+                                    {n, n, pattern.storage, std::move(pattern.offsets), std::move(pattern.indices)},
+                                    std::move(pattern.diagonals),
+                                    std::move(pattern.order),
+                                    shape,
+                                    omega});
+}
+
+template <MatrixValue T, MatrixIndex I>
+const std::vector<I>& Factorizer<T, I>::diagonals() const {
+  return state_->diagonals;
+}
+
+template <MatrixValue T, MatrixIndex I>
+const std::vector<I>& Factorizer<T, I>::order() const {
+  return state_->order;
 }
 
 template <MatrixValue T, MatrixIndex I>
@@ -69,13 +122,13 @@ const SparseMatrix<T, I>& Factorizer<T, I>::pattern() const {
 
 template <MatrixValue T, MatrixIndex I>
 void Factorizer<T, I>::factorize(Stream stream, ArrayView<const T> values, ArrayView<T> factors) const {
-  state_->plan.run(stream, values, factors);
+  state_->plan.run(stream, values, factors, state_->omega);
 }
 
 template <MatrixValue T, MatrixIndex I>
 SparseMatrix<T, I> Factorizer<T, I>::factorize(ArrayView<const T> values) const {
   SparseMatrix<T, I> factors = pattern();
-  factors.values.resize(factors.indices.size());
+  factors.values.resize(factors.indices.size() * state_->shape.area());
   factorize(Stream(), values, factors.values);
   return factors;
 }

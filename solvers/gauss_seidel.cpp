@@ -1,10 +1,8 @@
 #include "lcd/gauss_seidel.h"
 
-#include <fmt/core.h>
-
 #include "solvers/checked_pattern.h"
 #include "solvers/instantiation.h"
-#include "solvers/substitution.h"
+#include "solvers/relaxation.h"
 
 namespace lcd {
 
@@ -12,21 +10,15 @@ using namespace solvers;
 
 namespace {
 
-template <class T>
-using Real = decltype(std::real(T{}));
-
 template <class T, class I>
 auto compileSweep(Sweep sweep, bool blends, Options options) {
   return parallelOnce(
       [&](const Pattern<I>& offsets, const Pattern<I>& indices, const Fixed<T>& values, const Fixed<Real<T>>& omega,
           const In<T>& b, const Out<T>& x) {
         const TracedMatrix<T, I> a{offsets, indices, values};
-        const auto relax = [&](const Int& i) {
-          const Var<T> solved = solveRow(a, i, Diagonal::Stored, b, x, [&](const Int& column) { return column != i; });
-          x[i] = blends ? (1 - omega[0]) * x[i] + omega[0] * solved : solved;
-        };
-        if (sweep != Sweep::Backward) forEachSegment(a.segments(), Direction::Forward, relax);
-        if (sweep != Sweep::Forward) forEachSegment(a.segments(), Direction::Backward, relax);
+        relax(a, sweep, Diagonal::Stored, b, x, [&](const Int& i, const Var<T>& solved) {
+          return blends ? (1 - omega[0]) * x[i] + omega[0] * solved : solved;
+        });
       },
       loopOptions(std::move(options), {"offsets", "indices", "values", "omega", "b", "x"}), sweep, blends);
 }
@@ -44,11 +36,8 @@ struct GaussSeidel<T, I>::State {
 
 template <MatrixValue T, MatrixIndex I>
 GaussSeidel<T, I>::GaussSeidel(const MatrixView<T, I>& matrix, Relaxation relaxation, Options options, Stream stream) {
-  const auto omega = static_cast<Real<T>>(relaxation.omega);
-  if (!(omega > 0 && omega < 2))
-    throw InputError(fmt::format("omega is {}; sweeps converge only if it is above 0 and below 2", relaxation.omega));
-  if (matrix.storage != Storage::Csr)
-    throw InputError("a sweep goes row by row, so it needs CSR; convert the matrix with lcd::withStorage");
+  const auto omega = checkedOmega<T>(relaxation.omega);
+  requireRows(matrix.storage);
   const CheckedPattern<I> pattern(matrix, deviceOf(options), stream, Diagonal::Stored);
   pattern.requireDiagonal();
 

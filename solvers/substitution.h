@@ -3,6 +3,7 @@
 // The loops of triangular solves and sweeps. Native `bool`s and `if`s choose among variants while tracing, so the
 // generated code holds only the chosen one.
 
+#include "lcd/block_matrix.h"
 #include "lcd/parallel.h"
 #include "lcd/triangular_solver.h"
 #include "solvers/loop_options.h"
@@ -27,6 +28,22 @@ inline Bool precedes(const Int& a, const Int& b, Direction direction) {
   return direction == Direction::Forward ? a < b : a > b;
 }
 
+/// Calls `body(position, index, inDiagonalBlock)` for each scalar in scalar segment i of a matrix of blocks.
+template <class I>
+void forEachScalar(const Pattern<I>& offsets, const Pattern<I>& indices, BlockShape shape, const Int& i,
+                   const auto& body, std::source_location where = std::source_location::current()) {
+  const int size = shape.size;
+  if (size == 1)
+    return loop(kEntryLoop, offsets[i], offsets[i + 1], [&](const Int& j) { body(j, indices[j], false); }, where);
+  const Int segment = i / size;
+  const auto visit = [&](const Int& j) {
+    const Int block = j / size;
+    body(block * shape.area() + i % size * shape.rowStride() + j % size * shape.columnStride(),
+         indices[block] * size + j % size, indices[block] == segment);
+  };
+  loop(kEntryLoop, offsets[segment] * size, offsets[segment + 1] * size, visit, where);
+}
+
 /// A traced matrix, with segments in any order and possibly with duplicates.
 template <class T, class I>
 struct TracedMatrix {
@@ -36,8 +53,12 @@ struct TracedMatrix {
   /// Where each entry's value is, if not at its own position.
   std::optional<Pattern<I>> positions;
   bool conjugated = false;
+  /// Blocks above 1 are seen scalar by scalar, and those on the diagonal count as identities.
+  BlockShape shape;
 
-  [[nodiscard]] Int segments() const { return offsets.size() - 1; }
+  [[nodiscard]] Int segments() const {
+    return shape.size == 1 ? offsets.size() - 1 : (offsets.size() - 1) * shape.size;
+  }
   [[nodiscard]] Var<T> value(const Int& j) const {
     const Var<T> stored = values[positions ? (*positions)[j] : j];
     return conjugated ? conj(stored) : stored;
@@ -46,7 +67,11 @@ struct TracedMatrix {
   /// Calls `body(position, index)` for each entry of segment i.
   void forEachEntry(const Int& i, const auto& body,
                     std::source_location where = std::source_location::current()) const {
-    loop(kEntryLoop, offsets[i], offsets[i + 1], [&](const Int& j) { body(j, indices[j]); }, where);
+    const auto visit = [&](const Int& j, const Int& index, const Bool& inDiagonalBlock) {
+      if (shape.size == 1) return body(j, index);
+      when(!inDiagonalBlock, [&] { body(j, index); });
+    };
+    forEachScalar(offsets, indices, shape, i, visit, where);
   }
 };
 

@@ -7,7 +7,7 @@ namespace lcd::bench {
 namespace {
 
 /// Measures the serial baseline of each operation, with `spoil` applied to its output after every call.
-void measureSpoiled(const std::function<void(std::span<double>)>& spoil,
+void measureSpoiled(const std::function<void(std::span<double>, double bound)>& spoil,
                     const testing::Matcher<const std::string&>& failure) {
   for (const Op& op : allOps()) {
     SCOPED_TRACE(op.fullName());
@@ -18,7 +18,7 @@ void measureSpoiled(const std::function<void(std::span<double>)>& spoil,
     Planned planned = testbed.plan(op.serial(trial.problem, operands));
     planned.routine->run = [&, run = planned.routine->run] {
       run();
-      spoil({operands.output.data(), operands.output.size()});
+      spoil({operands.output.data(), operands.output.size()}, op.errorBound);
     };
     const Measurement measurement = testbed.measure(planned, trial);
     EXPECT_THAT(measurement.failure, failure);
@@ -27,17 +27,17 @@ void measureSpoiled(const std::function<void(std::span<double>)>& spoil,
 }
 
 TEST(BenchChecks, AcceptTheSerialResult) {
-  measureSpoiled([](std::span<double>) {}, testing::IsEmpty());
+  measureSpoiled([](std::span<double>, double) {}, testing::IsEmpty());
 }
 
 TEST(BenchChecks, RejectOneSlightlyWrongValue) {
-  measureSpoiled([](std::span<double> output) { output[output.size() / 2] += 1e-9; },
+  measureSpoiled([](std::span<double> output, double bound) { output[output.size() / 2] += 1000 * bound; },
                  testing::HasSubstr("wrong result"));
 }
 
 TEST(BenchChecks, RejectValuesThatAreNotFinite) {
   for (const double bad : {std::numeric_limits<double>::quiet_NaN(), std::numeric_limits<double>::infinity()})
-    measureSpoiled([&](std::span<double> output) { output.back() = bad; }, testing::HasSubstr("wrong result"));
+    measureSpoiled([&](std::span<double> output, double) { output.back() = bad; }, testing::HasSubstr("wrong result"));
 }
 
 TEST(BenchChecks, RejectARoutineThatLeavesAnEarlierResultInPlace) {

@@ -97,6 +97,17 @@ TEST_F(BenchPrograms, OneRunTimesSeveralOperationsEachBesideItsBaseline) {
   EXPECT_THAT(printed(), testing::ContainsRegex("ic0, 1 generated: .* worst .*\n.*normalised: all"));
 }
 
+TEST_F(BenchPrograms, WholeSolvesTakeAsManyIterationsAsEigensAndSayWhatTheyLeaveOut) {
+  folder_.write("skew.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 3\n1 1 3\n2 1 4\n2 2 1\n");
+  ASSERT_EQ(run(LCD_BENCH, "pcg,bicgstab,newton:3 gen:5pt-30 --json out.json"), 0) << printed();
+  for (const auto& row : json()) {
+    const double theirs = row.at("baseline_iterations");
+    EXPECT_NEAR(row.at("lcd_iterations"), theirs, theirs * (row.at("op") == "pcg" ? 0.05 : 0.2)) << row.dump();
+  }
+  ASSERT_EQ(run(LCD_BENCH, "pcg skew.mtx"), 0) << printed();
+  EXPECT_THAT(printed(), HasSubstr("excluded: it is not symmetric"));
+}
+
 TEST_F(BenchPrograms, AFailedMatrixIsRecordedAndTheRunGoesOn) {
   folder_.write("gap.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 3\n2 1 4\n");
   EXPECT_EQ(run(LCD_BENCH, "sptrsv:lower absent.mtx gap.mtx --storage csr --form packed --json out.json"), 1);

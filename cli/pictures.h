@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "lcd/linear_solver.h"
+
+namespace lcd::cli {
+
+// Each writes an SVG file.
+
+void drawConvergence(const std::string& path, const std::string& matrix, const SolveResult& result, double tolerance);
+
+/// Draws a CSR pattern, with the triangle that orders the rows marked, and how many rows each of its levels has.
+/// `captions` go above.
+template <class I>
+void drawStructure(const std::string& path, const PatternView<I>& pattern, Triangle triangle,
+                   const std::vector<std::string>& captions);
+
+}  // namespace lcd::cli
