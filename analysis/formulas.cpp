@@ -159,6 +159,8 @@ class Extractor {
     }
     dag::FormulaShape shape{{}, frontend::scalarType(results[0].getType()), combiner.has_value(), check >= 0};
     for (const Type type : operands) shape.operands.push_back(frontend::scalarType(type));
+    for (auto [argument, scalar] : llvm::zip_equal(body->getArguments().drop_front(operands.size()), scalars_))
+      shape.readsLiveScalar |= !argument.use_empty() && !structure_.contains(scalar);
     result_.shapes.push_back(shape);
     result_.formulas.push_back({std::move(function), combiner, check});
     return static_cast<int>(result_.formulas.size() - 1);

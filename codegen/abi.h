@@ -78,6 +78,8 @@ using HostCallback = Word (*)(void* context, Word call, Word first, Word second)
 constexpr Word kStop = 1;
 
 struct AccessCode {
+  /// Of `array`: the tracker takes it to be restored, and wants no `Access` calls.
+  static constexpr std::uint32_t kMuted = 1U << 31;
   std::uint32_t array;
   std::uint16_t site;
   std::uint8_t kind;

@@ -86,13 +86,15 @@ class TaskInspectorEmitter final : public BodyEmitter {
     if (!access || access->op != op) return;
     const AccessCode code{0, static_cast<std::uint16_t>(program_.siteOf(op)), static_cast<std::uint8_t>(access->kind()),
                           access->precedesWrites};
-    const Val tracked = field(array, Field::Extra);
+    const Val isFollowed = (field(array, Field::Extra) & AccessCode::kMuted) == 0;
+    const Val tracked = field(array, Field::Extra) & ~AccessCode::kMuted;
     const Val coded = tracked | std::bit_cast<std::int64_t>(code);
     const bool isOpaque = analysis_.opaque.contains(access->array);
-    if (access->inspected && isOpaque) e.callHost(HostCall::Access, coded, e.i64(0));
+    const auto report = [&](Val index) { e.when(isFollowed, [&] { e.callHost(HostCall::Access, coded, index); }); };
+    if (access->inspected && isOpaque) report(e.i64(0));
     if (!at) return;
     e.when(at->inRange, [&] {
-      if (access->inspected && !isOpaque) e.callHost(HostCall::Access, coded, at->index);
+      if (access->inspected && !isOpaque) report(at->index);
       if (access->inspectedInLanes) e.callHost(HostCall::LaneAccess, coded, at->index);
       if (auto store = dyn_cast<ir::StoreOp>(op)) noteChange(store, tracked, at->index);
     });

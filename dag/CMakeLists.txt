@@ -6,6 +6,7 @@ lcd_component(dag
   dataflow.cpp
   fusion.cpp
   graph.cpp
+  hoisting.cpp
   operand_sources.cpp
   packing.cpp
   panels.cpp

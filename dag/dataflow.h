@@ -18,6 +18,7 @@ struct FormulaShape {
   bool accumulates = false;
   bool checks = false;
   bool copies = false;
+  bool readsLiveScalar = false;
   /// For an update, the formulas that give its identity and that join two partial results.
   int identity = -1;
   int join = -1;

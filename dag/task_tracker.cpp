@@ -4,59 +4,53 @@
 
 namespace lcd::dag {
 
-void TaskTracker::Edges::add(Ref producer, Ref task) {
-  if (producer == kNone || producer == task || lastConsumer[producer] == task) return;
-  lastConsumer[producer] = task;
-  graph.inputs.push_back(producer);
-}
-
-std::size_t TaskTracker::addArray(std::size_t elements, bool restorable) {
-  if (restorable) edges_.emplace_back();
+std::size_t TaskTracker::addArray(std::size_t elements, Presumption presumption) {
+  const std::size_t followed = presumption == Presumption::Restored ? 0 : elements;
   arrays_.push_back({elements,
-                     restorable ? edges_.size() - 1 : 0,
-                     std::vector<Element>(elements),
+                     presumption,
+                     filledBuffer(followed, kNone),
+                     filledBuffer(followed, kNone),
                      {},
-                     std::vector<bool>(restorable ? elements : 0)});
+                     std::vector<bool>(elements - followed)});
   return arrays_.size() - 1;
 }
 
-void TaskTracker::access(std::size_t array, std::size_t index, AccessKind kind, bool remembered) {
-  Element& element = arrays_[array].elements[index];
-  Edges& edges = edges_[arrays_[array].edges];
-  edges.add(element.writer, task_);
-  const bool joinsSharers = element.sharers == kNone || sharers_[element.sharers].kind == kind;
-  if (kind != AccessKind::Write && joinsSharers) {
-    if (!remembered || (element.sharers != kNone && sharers_[element.sharers].task == task_)) return;
+void TaskTracker::share(std::size_t array, std::size_t index, AccessKind kind, bool remembered) {
+  Ref& writer = arrays_[array].writers[index];
+  std::uint32_t& first = arrays_[array].sharers[index];
+  if (arrays_[array].presumption == Presumption::OneWriter && writer != kNone && writer != task_)
+    throw PresumptionFailed(array);
+  if (kind != AccessKind::Write && (first == kNone || sharers_[first].kind == kind)) {
+    if (!remembered || (first != kNone && sharers_[first].task == task_)) return;
     if (freeSharers_ == kNone) {
       if (sharers_.size() >= kNone) throw TooLarge("over 2^32 reads between writes");
       freeSharers_ = static_cast<std::uint32_t>(sharers_.size());
       sharers_.push_back({0, kNone, kind});
     }
     const std::uint32_t fresh = std::exchange(freeSharers_, sharers_[freeSharers_].next);
-    sharers_[fresh] = {task_, std::exchange(element.sharers, fresh), kind};
+    sharers_[fresh] = {task_, std::exchange(first, fresh), kind};
     return;
   }
   // A read after updates, or the reverse, stands in for them as a write would. That keeps the edges linear.
-  while (element.sharers != kNone) {
-    Sharer& sharer = sharers_[element.sharers];
-    edges.add(sharer.task, task_);
-    element.sharers = std::exchange(sharer.next, std::exchange(freeSharers_, element.sharers));
+  while (first != kNone) {
+    Sharer& sharer = sharers_[first];
+    addEdge(sharer.task);
+    first = std::exchange(sharer.next, std::exchange(freeSharers_, first));
   }
-  element.writer = task_;
+  writer = task_;
 }
 
 void TaskTracker::setChanged(std::size_t array, std::size_t index, bool changed) {
   Array& tracked = arrays_[array];
+  if (tracked.presumption != Presumption::Restored) return;
   tracked.changedCount += static_cast<int>(changed) - static_cast<int>(tracked.changed[index]);
   tracked.changed[index] = changed;
 }
 
 void TaskTracker::endTask() {
-  for (Edges& edges : edges_) {
-    edges.graph.closeNode();
-    edges.lastConsumer.push_back(kNone);
-  }
-  for (Array& array : arrays_) array.restored &= array.changedCount == 0;
+  graph_.closeNode();
+  for (std::size_t array = 0; array < arrays_.size(); ++array)
+    if (arrays_[array].changedCount) throw PresumptionFailed(array);
   ++task_;
 }
 
@@ -70,23 +64,6 @@ bool TaskTracker::laneAccess(std::size_t array, std::size_t index, AccessKind ki
     if (!seen && other == kind) mark = laneIteration_;
   }
   return true;
-}
-
-void TaskTracker::forgetElements() {
-  for (Array& array : arrays_) array = {.size = array.size, .edges = array.edges, .restored = array.restored};
-  sharers_ = std::vector<Sharer>();
-}
-
-Graph TaskTracker::graph(std::span<const std::size_t> sharedArrays) && {
-  if (sharedArrays.empty()) return std::move(edges_.front().graph);
-  Edges merged{{}, std::vector<Ref>(task_, kNone)};
-  for (Ref task = 0; task < task_; ++task) {
-    for (const Ref producer : edges_.front().graph.inputsOf(task)) merged.add(producer, task);
-    for (const std::size_t array : sharedArrays)
-      for (const Ref producer : edges_[arrays_[array].edges].graph.inputsOf(task)) merged.add(producer, task);
-    merged.graph.closeNode();
-  }
-  return std::move(merged.graph);
 }
 
 }  // namespace lcd::dag

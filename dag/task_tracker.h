@@ -8,14 +8,37 @@
 
 namespace lcd::dag {
 
+/// What is taken for granted about an array, until an access shows otherwise. Each is cheaper to track than the next.
+enum class Presumption : std::uint8_t {
+  /// Every task leaves it as it found it, so its accesses give no edges, and need not be reported.
+  Restored,
+  /// No element is written by two tasks, so a read of a written one need not be remembered.
+  OneWriter,
+  None,
+};
+
+/// The graph would be wrong, and must be tracked again with the next presumption for this array.
+struct PresumptionFailed : std::exception {
+  explicit PresumptionFailed(std::size_t array) : array(array) {}
+  std::size_t array;
+};
+
 /// Turns the accesses of a loop, streamed in serial order, into the dependences between its tasks.
 class TaskTracker {
  public:
-  /// Gives the number by which the other calls name the array. Edges from one that tasks may restore are kept apart.
-  std::size_t addArray(std::size_t elements, bool restorable);
+  explicit TaskTracker(std::size_t tasks) : lastConsumer_(filledBuffer(tasks, kNone)) {}
+
+  /// Gives the number by which the other calls name the array.
+  std::size_t addArray(std::size_t elements, Presumption presumption);
 
   /// `remembered` is false for a read that no later task overwrites.
-  void access(std::size_t array, std::size_t index, AccessKind kind, bool remembered);
+  void access(std::size_t array, std::size_t index, AccessKind kind, bool remembered) {
+    Array& tracked = arrays_[array];
+    const Ref writer = tracked.writers[index];
+    addEdge(writer);
+    if (kind == AccessKind::Read && writer != kNone && tracked.presumption == Presumption::OneWriter) return;
+    share(array, index, kind, remembered);
+  }
   /// Notes whether an element of a restorable array now differs from its fill.
   void setChanged(std::size_t array, std::size_t index, bool changed);
   void endTask();
@@ -25,24 +48,9 @@ class TaskTracker {
   /// False if it conflicts with another iteration of the same run of the lane loop.
   [[nodiscard]] bool laneAccess(std::size_t array, std::size_t index, AccessKind kind);
 
-  /// Frees what only further accesses would need.
-  void forgetElements();
-  /// Whether every task left the array as it found it.
-  [[nodiscard]] bool isRestored(std::size_t array) const { return arrays_[array].restored; }
-  /// The task graph, with the edges of those restorable arrays that stay shared.
-  [[nodiscard]] Graph graph(std::span<const std::size_t> sharedArrays) &&;
+  [[nodiscard]] Graph graph() && { return std::move(graph_); }
 
  private:
-  struct Edges {
-    void add(Ref producer, Ref task);
-    Graph graph;
-    std::vector<Ref> lastConsumer;
-  };
-  /// The last task to write an element, and the tasks that have since read it, or else updated it.
-  struct Element {
-    Ref writer = kNone;
-    std::uint32_t sharers = kNone;
-  };
   struct Sharer {
     Ref task;
     std::uint32_t next;
@@ -52,16 +60,25 @@ class TaskTracker {
   using LaneMarks = std::array<std::uint64_t, 3>;
   struct Array {
     std::size_t size;
-    std::size_t edges;
-    std::vector<Element> elements;
+    Presumption presumption;
+    /// For each element: the last task to write it, and the first of those that have since read it, or else updated it.
+    Buffer<Ref> writers;
+    Buffer<std::uint32_t> sharers;
     std::vector<LaneMarks> laneMarks;
     std::vector<bool> changed;
     std::size_t changedCount = 0;
-    bool restored = true;
   };
 
+  void addEdge(Ref producer) {
+    if (producer == kNone || producer == task_ || lastConsumer_[producer] == task_) return;
+    lastConsumer_[producer] = task_;
+    graph_.inputs.push_back(producer);
+  }
+  void share(std::size_t array, std::size_t index, AccessKind kind, bool remembered);
+
   std::vector<Array> arrays_;
-  std::vector<Edges> edges_{1};
+  Graph graph_;
+  Buffer<Ref> lastConsumer_;
   std::vector<Sharer> sharers_;
   std::uint32_t freeSharers_ = kNone;
   Ref task_ = 0;

@@ -230,6 +230,20 @@ TEST_P(Staged, TakesAFilterWhoseInputIsNotLinear) {
   EXPECT_THAT([&] { plan.run({}, u, 1.0, y); }, throwsWith<LoopFailure>("clips at 70"));
 }
 
+TEST_P(Staged, TakesCoefficientsThatTheLoopAccumulates) {
+  const Matrix a = triangleOf(loadMatrix("gen:5pt-7"), Triangle::Lower);
+  const Vector b = randomVector(a.rows);
+  for (const Options& options : {staged(), onTarget({.form = Form::Packed})}) {
+    // Each pivot is a sum of duplicates.
+    Matrix split = scrambled(a);
+    const TriangularSolver solver(split, {}, options);
+    EXPECT_EQ(solver.plan().statistics()->tasks, a.rows);
+    EXPECT_LT(scaledError(a, solved(solver, b), b), 1e-15);
+    solver.update({}, times(2, split.values));
+    EXPECT_LT(scaledError(a, times(2, solved(solver, b)), b), 1e-15);
+  }
+}
+
 TEST_P(Staged, NamesTheLineThatIsNotLinear) {
   const auto logistic = parallel(
       [](const Out<double>& y) { loop("i", 1, y.size(), [&](const Int& i) { y[i] = y[i - 1] * (1.0 - y[i - 1]); }); },

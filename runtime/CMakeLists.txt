@@ -4,6 +4,7 @@ lcd_component(runtime
   cpu_backend.cpp
   cuda_driver.cpp
   device.cpp
+  device_graph.cpp
   direct_executor.cpp
   explain.cpp
   failures.cpp

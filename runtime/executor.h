@@ -32,7 +32,6 @@ class Executor {
   /// Edges that `validate_dag_endpoints` has checked.
   std::size_t validatedEdges = 0;
 
- protected:
   static const std::string& note(std::vector<const std::string*>& modules, const std::string& module) {
     if (!std::ranges::count(modules, &module)) modules.push_back(&module);
     return module;  // NOLINT(bugprone-return-const-ref-from-parameter): the compiler owns it

@@ -45,9 +45,13 @@ Inspection::HostState Inspection::freshState() {
 
 dag::TaskTracker Inspection::track(const Instance& instance, std::size_t loop, Words& words) {
   if (instance.taskCounts[loop] >= dag::kElementBit) throw dag::TooLarge("over 2^31 tasks");
-  dag::TaskTracker tracker;
-  for (const auto& [array, fill] : loop_.info().phases[instance.phase].loops[loop].tracked)
-    words.of(array, Field::Extra) = tracker.addArray(launcher_.sizes()[array] + 1, fill.has_value());
+  dag::TaskTracker tracker(instance.taskCounts[loop]);
+  for (const auto& [array, fill] : loop_.info().phases[instance.phase].loops[loop].tracked) {
+    dag::Presumption& presumption = presumptions_[array];
+    if (presumption == dag::Presumption::Restored && !fill) presumption = dag::Presumption::OneWriter;
+    words.of(array, Field::Extra) = tracker.addArray(launcher_.sizes()[array] + 1, presumption) |
+                                    (presumption == dag::Presumption::Restored ? codegen::AccessCode::kMuted : 0);
+  }
   words.setPhaseScalars(instance.scalars);
   words[HostWord::Count] = instance.taskCounts[loop];
 
@@ -74,39 +78,33 @@ dag::TaskTracker Inspection::track(const Instance& instance, std::size_t loop, W
   return tracker;
 }
 
-void Inspection::inspectTasks(bool everyLoop) {
-  if (tasks_ && !everyLoop) return;
+std::optional<Inspection::TaskGraphs> Inspection::trackAll(bool everyLoop) {
   HostState state = freshState();
-  std::vector<std::vector<std::optional<dag::TaskTracker>>> trackers;
+  TaskGraphs graphs;
   for (const Instance& instance : launcher_.instances()) {
     const codegen::PhaseInfo& phase = loop_.info().phases[instance.phase];
     const bool changesStructure =
         std::ranges::any_of(phase.writtenArrays, [&](int a) { return loop_.info().isStructure[a]; });
-    auto& ofLoop = trackers.emplace_back(phase.loops.size());
+    auto& ofLoop = graphs.emplace_back(phase.loops.size());
     for (std::size_t loop = 0; loop < phase.loops.size(); ++loop) {
       const codegen::LoopInfo& info = phase.loops[loop];
       if (!everyLoop && !changesStructure && !info.ordered && !info.needsLaneCheck) continue;
-      dag::TaskTracker tracker = track(instance, loop, state.words);
-      for (std::size_t k = 0; k < info.tracked.size(); ++k)
-        if (!info.tracked[k].fill || !tracker.isRestored(k)) unrestored_.insert(info.tracked[k].array);
-      tracker.forgetElements();
-      if (info.ordered) ofLoop[loop] = std::move(tracker);
+      try {
+        dag::TaskTracker tracker = track(instance, loop, state.words);
+        if (info.ordered) ofLoop[loop].emplace(std::move(tracker).graph());
+      } catch (const dag::PresumptionFailed& failure) {
+        dag::Presumption& presumption = presumptions_[info.tracked[failure.array].array];
+        presumption = presumption == dag::Presumption::Restored ? dag::Presumption::OneWriter : dag::Presumption::None;
+        return std::nullopt;
+      }
     }
   }
+  return graphs;
+}
 
-  // Only now is it known which scratch every instance restores.
-  tasks_.emplace();
-  for (std::size_t number = 0; auto& ofLoop : trackers) {
-    const codegen::PhaseInfo& phase = loop_.info().phases[launcher_.instances()[number++].phase];
-    auto& graphs = tasks_->emplace_back(ofLoop.size());
-    for (std::size_t loop = 0; loop < ofLoop.size(); ++loop) {
-      const auto& tracked = phase.loops[loop].tracked;
-      std::vector<std::size_t> shared;
-      for (std::size_t k = 0; k < tracked.size(); ++k)
-        if (tracked[k].fill && unrestored_.contains(tracked[k].array)) shared.push_back(k);
-      if (ofLoop[loop]) graphs[loop].emplace(std::move(*ofLoop[loop]).graph(shared));
-    }
-  }
+void Inspection::inspectTasks(bool everyLoop) {
+  if (tasks_ && !everyLoop) return;
+  for (tasks_.reset(); !tasks_;) tasks_ = trackAll(everyLoop);
 }
 
 const TaskGraph* Inspection::taskGraph(std::size_t instance, std::size_t loop) {
@@ -117,7 +115,11 @@ const TaskGraph* Inspection::taskGraph(std::size_t instance, std::size_t loop) {
 
 bool Inspection::isPrivate(int array) {
   inspectTasks(false);
-  return !unrestored_.contains(array);
+  return isRestored(array);
+}
+
+bool Inspection::isRestored(int array) const {
+  return !presumptions_.contains(array) || presumptions_.at(array) == dag::Presumption::Restored;
 }
 
 GraphStatistics Inspection::taskStatistics() {
@@ -137,7 +139,7 @@ std::optional<GraphStatistics> Inspection::knownStatistics(Form form) const {
       const Instance& instance = launcher_.instances()[number];
       const int filled = loop_.info().phases[instance.phase].loops[loop].fills;
       const auto count = static_cast<std::int64_t>(instance.taskCounts[loop++]);
-      if (filled >= 0 && !unrestored_.contains(filled)) continue;
+      if (filled >= 0 && isRestored(filled)) continue;
       accumulate(total, graph ? graph->levels.statistics : GraphStatistics{count, 0, count > 0, count});
     }
   }

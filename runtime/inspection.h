@@ -1,6 +1,6 @@
 #pragma once
 
-#include <set>
+#include <map>
 
 #include "dag/task_tracker.h"
 #include "runtime/recorder.h"
@@ -42,7 +42,12 @@ class Inspection final : public scheduler::Inspection {
     std::vector<std::vector<Word>> scratch;
   };
   HostState freshState();
+  /// By instance and loop.
+  using TaskGraphs = std::vector<std::vector<std::optional<TaskGraph>>>;
   void inspectTasks(bool everyLoop);
+  /// Empty if a presumption failed, which it then weakens.
+  std::optional<TaskGraphs> trackAll(bool everyLoop);
+  [[nodiscard]] bool isRestored(int array) const;
   dag::TaskTracker track(const Instance& instance, std::size_t loop, Words& words);
   [[nodiscard]] Recorder recorderOf(const Instance& instance, const Words& words) const;
 
@@ -50,8 +55,8 @@ class Inspection final : public scheduler::Inspection {
   const Launcher& launcher_;
   HostPattern& pattern_;
   scheduler::LoopTraits traits_;
-  std::optional<std::vector<std::vector<std::optional<TaskGraph>>>> tasks_;
-  std::set<int> unrestored_;
+  std::optional<TaskGraphs> tasks_;
+  std::map<int, dag::Presumption> presumptions_;
   std::vector<PackedGraph> packed_;
 };
 

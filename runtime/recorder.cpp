@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "dag/fusion.h"
+#include "dag/hoisting.h"
 
 namespace lcd::runtime {
 namespace {
@@ -137,8 +138,12 @@ PackedGraph Recorder::record(std::span<const TaskRange> ranges) const {
 
   dag::ElementSpace elements = elements_;
   elements.add(result.constants.size(), ScalarType::ComplexDouble, true);
-  result.graph =
-      std::make_unique<dag::LeveledDataflow>(dag::buildDataflow(records, formulas, std::move(elements), outputs_));
+  dag::Dataflow dataflow = dag::buildDataflow(records, formulas, std::move(elements), outputs_);
+  if (auto hoisted = dag::hoistFixedNodes(dataflow)) {
+    result.constants.resize(dataflow.elements.arrays().back().size);
+    result.hoisted = std::make_unique<dag::LeveledDataflow>(std::move(*hoisted));
+  }
+  result.graph = std::make_unique<dag::LeveledDataflow>(std::move(dataflow));
   return result;
 }
 

@@ -8,6 +8,8 @@ namespace lcd::runtime {
 struct PackedGraph {
   std::unique_ptr<dag::LeveledDataflow> graph;
   std::vector<std::array<Word, 2>> constants;
+  /// Computes the last of the constants from the coefficients. Usually null.
+  std::unique_ptr<dag::LeveledDataflow> hoisted;
 };
 
 /// Runs the dataflow inspector over one instance. Values never steer it, so unless its tasks write structure arrays,

@@ -68,14 +68,14 @@ TEST(ValidateEndpoints, NamesWhatIsWrong) {
 }
 
 /// The producers of tasks that each make some accesses to the same element.
-Lists producersOf(const std::vector<std::vector<AccessKind>>& tasks) {
-  TaskTracker tracker;
-  const std::size_t array = tracker.addArray(1, false);
+Lists producersOf(const std::vector<std::vector<AccessKind>>& tasks, Presumption presumption = Presumption::None) {
+  TaskTracker tracker(tasks.size());
+  const std::size_t array = tracker.addArray(1, presumption);
   for (const auto& accesses : tasks) {
     for (const AccessKind kind : accesses) tracker.access(array, 0, kind, true);
     tracker.endTask();
   }
-  return sortedInputsOf(std::move(tracker).graph({}));
+  return sortedInputsOf(std::move(tracker).graph());
 }
 
 TEST(TaskTracker, ReadersWaitForTheWriterAndTheNextWriterForThem) {
@@ -90,27 +90,26 @@ TEST(TaskTracker, ATaskWaitsOnceForAProducerAndNeverForItself) {
   EXPECT_EQ(producersOf({{Write, Read}, {Read, Read, Write}}), (Lists{{}, {0}}));
 }
 
-TEST(TaskTracker, ScratchOrdersTasksOnlyIfItStaysShared) {
-  TaskTracker tracker;
-  const std::size_t scratch = tracker.addArray(1, true);
-  const auto addTask = [&](bool restores) {
-    tracker.access(scratch, 0, Write, true);
-    tracker.setChanged(scratch, 0, true);
-    if (restores) tracker.setChanged(scratch, 0, false);
-    tracker.endTask();
-  };
-  addTask(true);
-  EXPECT_TRUE(tracker.isRestored(scratch));
-  addTask(false);
-  addTask(true);
-  EXPECT_FALSE(tracker.isRestored(scratch));
-  EXPECT_EQ(sortedInputsOf(TaskTracker(tracker).graph({})), (Lists{{}, {}, {}}));
-  EXPECT_EQ(sortedInputsOf(std::move(tracker).graph(std::array{scratch})), (Lists{{}, {0}, {1}}));
+TEST(TaskTracker, OneWriterGivesTheSameEdgesUntilThereIsASecond) {
+  const std::vector<std::vector<AccessKind>> once{{Read}, {Read}, {Read, Write, Write}, {Read}, {Read}};
+  EXPECT_EQ(producersOf(once, Presumption::OneWriter), producersOf(once));
+  for (const AccessKind second : {Write, Update})
+    EXPECT_THROW(producersOf({{Write}, {Read}, {second}}, Presumption::OneWriter), PresumptionFailed);
+}
+
+TEST(TaskTracker, ScratchIsPrivateUntilATaskLeavesItChanged) {
+  TaskTracker tracker(2);
+  const std::size_t scratch = tracker.addArray(1, Presumption::Restored);
+  tracker.setChanged(scratch, 0, true);
+  tracker.setChanged(scratch, 0, false);
+  EXPECT_NO_THROW(tracker.endTask());
+  tracker.setChanged(scratch, 0, true);
+  EXPECT_THROW(tracker.endTask(), PresumptionFailed);
 }
 
 TEST(TaskTracker, LanesMayShareAnElementOnlyToReadOrToUpdate) {
-  TaskTracker tracker;
-  const std::size_t array = tracker.addArray(1, false);
+  TaskTracker tracker(1);
+  const std::size_t array = tracker.addArray(1, Presumption::None);
   for (const AccessKind first : {Read, Write, Update}) {
     for (const AccessKind second : {Read, Write, Update}) {
       tracker.beginLaneLoop();
