@@ -106,6 +106,7 @@ Fold::Prefix Fold::scanWarps(const Tuple& total, int threads) const {
     prefix.before = select(e.target().thread(e) >= warp * lanes, prefix.total, prefix.before);
     prefix.total = combine(prefix.total, load(sharedList(), e.i32(warp)));
   }
+  e.target().blockBarrier(e);
   return prefix;
 }
 

@@ -44,10 +44,10 @@ class Fold {
   /// In a list of tuples.
   void store(const Tuple& tuple, Val list, Val position) const;
   [[nodiscard]] Tuple load(Val list, Val position) const;
-  /// A list in shared memory, with a place for each warp and one more.
-  [[nodiscard]] Val sharedList() const;
 
  private:
+  /// With a place for each warp.
+  [[nodiscard]] Val sharedList() const;
   [[nodiscard]] Tuple fromLane(const Tuple& tuple, int mask) const;
   void shareByWarp(const Tuple& total) const;
 

@@ -53,13 +53,13 @@ void NestThread::reportFailure() const {
 
 NestIteration::NestIteration(const NestThread& thread, Val serial, Val active)
     : BodyEmitter(thread.e, thread.program), thread_(thread), serial_(serial), active_(active), step_(e.i64(0)) {
-  restrictTo(nullptr);
+  // What an inactive one loads may be changing, so it must not loop on it.
+  if (active) faulted_.set(~active);
 }
 
-void NestIteration::restrictTo(const llvm::DenseSet<Value>* slice) {
-  slice_ = slice;
-  // What an inactive one loads may be changing, so it must not loop on it.
-  faulted_.set(active_ ? ~active_ : e.boolean(false));
+void NestIteration::takeLoadsFrom(NestIteration& restricted) {
+  loaded_ = restricted.loaded_;
+  for (Operation* load : loaded_) bind(load->getResult(0), restricted.valueOf(load->getResult(0)));
 }
 
 void NestIteration::reportOutOfRange(int site, Val index) {
@@ -80,8 +80,12 @@ void NestIteration::start(llvm::ArrayRef<analysis::Carry> carries, const Tuple& 
   for (auto [carry, value] : llvm::zip(carries, values)) bind(carry.in, value);
 }
 
+Tuple NestIteration::handsOn(llvm::ArrayRef<analysis::Carry> carries) {
+  return llvm::map_to_vector(carries, [&](const analysis::Carry& carry) { return valueOf(carry.out); });
+}
+
 Tuple NestIteration::outcome(llvm::ArrayRef<analysis::Carry> carries) {
-  Tuple tuple = llvm::map_to_vector(carries, [&](const analysis::Carry& carry) { return valueOf(carry.out); });
+  Tuple tuple = handsOn(carries);
   // Place 0 is for the value from before the loop.
   for (const analysis::Carry& carry : carries)
     if (carry.kind == analysis::Carry::Kind::Best)

@@ -55,13 +55,16 @@ class NestIteration final : public BodyEmitter {
   /// Shares the shared loops out, and calls `finish` in the group's first thread. With `mayDefer`, it gives up on a
   /// long one before it has had any effect, and says so.
   Val runInGroup(llvm::ArrayRef<Operation*> ops, Group group, bool mayDefer, Body finish);
-  /// Until it is called with null, only these values are computed. The loads among them are not made again.
-  void restrictTo(const llvm::DenseSet<Value>* slice);
+  /// Only these values are then computed, unless it is null.
+  void restrictTo(const llvm::DenseSet<Value>* slice) { slice_ = slice; }
+  /// Spares it the loads that a restricted run of the same iteration has made.
+  void takeLoadsFrom(NestIteration& restricted);
 
   /// For plain arithmetic on what is bound.
   Val compute(Value formula);
   void start(llvm::ArrayRef<analysis::Carry> carries, const Tuple& values);
-  /// What it hands on, once it has run.
+  /// Once it has run: the carries' new values, and the same as a term, which is the identity unless it is active.
+  Tuple handsOn(llvm::ArrayRef<analysis::Carry> carries);
   Tuple outcome(llvm::ArrayRef<analysis::Carry> carries);
 
   using BodyEmitter::bind;

@@ -4,16 +4,15 @@
 
 #include "codegen/generators.h"
 #include "codegen/nest_iterations.h"
-#include "codegen/signals.h"
+#include "codegen/scan_tree.h"
 
 namespace lcd::codegen {
 namespace {
 
 using analysis::Carry;
 
-/// A scan's tiles form a tree with 2^5 children to a node.
-constexpr int kRadixBits = 5;
-constexpr int kLastDigit = (1 << kRadixBits) - 1;
+/// The rows of a scan whose exchanges between lanes overlap.
+constexpr int kRowsAtOnce = 4;
 
 class NestKernelEmitter {
  public:
@@ -218,62 +217,6 @@ class NestKernelEmitter {
 
   Val warp() { return thread_ >> std::countr_zero<unsigned>(lanes_); }
 
-  /// Publishes a tile's total and gives that of all tiles before it; one warp calls this. Each digit of the tile's
-  /// number tells how many nodes of one level of the tree to read, so no chain of waits forms, and the grouping of
-  /// the terms is the same in every run.
-  Tuple totalBefore(const Ticket& ticket, const Tuple& total) {
-    const Val tiles = e.word(KernelWord::Blocks);
-    const GlobalSlots slots(e, e.pointer(NestWord::Partials), tiles * 2, static_cast<int>(2 * total.size()),
-                            ticket.run);
-    const auto publish = [&](Val when, Val slot, const Tuple& tuple) {
-      SmallVector<Val> words;
-      for (const Val field : tuple) words.append(encodeSlot(e, field));
-      e.when(when & (thread_ == 0), [&] { slots.publish(slot, words); });
-    };
-    const auto await = [&](Val slot) {
-      Tuple tuple = fold_.identity();
-      int next = 0;
-      for (Val& field : tuple) {
-        SmallVector<Val> words = encodeSlot(e, field);
-        SmallVector<Variable> polled;
-        while (polled.size() < words.size()) polled.push_back(e.variable(e.integer(64)));
-        waitWhile(e, Waiters::Lane, [&] {
-          Val pending = e.boolean(false);
-          for (auto [k, word] : llvm::enumerate(polled)) {
-            word.set(e.load(e.integer(64), slots.address(slot, next + static_cast<int>(k)), Memory::Relaxed));
-            pending = pending | isPending(word.get());
-          }
-          return pending;
-        });
-        next += static_cast<int>(words.size());
-        field = decodeSlot(e, field.getType(), llvm::map_to_vector(polled, [](const Variable& v) { return v.get(); }));
-      }
-      return tuple;
-    };
-
-    const TupleVariable before(e, fold_.identity());
-    const Variable node = e.variable(ticket.number.as(64));
-    const Variable levelStart = e.variable(e.i64(0));
-    const Variable levelSize = e.variable(tiles);
-    const Variable endsNode = e.variable(e.boolean(true));
-    publish(endsNode.get(), node.get(), total);
-    e.loopWhile([&] { return node.get() != 0; },
-                [&] {
-                  const Val digit = node.get() & kLastDigit;
-                  const TupleVariable siblings(e, fold_.identity());
-                  e.loop(thread_.as(64), digit, e.i64(lanes_), [&](Val sibling) {
-                    siblings.set(fold_.combine(siblings.get(), await(levelStart.get() + node.get() - digit + sibling)));
-                  });
-                  before.set(fold_.combine(fold_.across(siblings.get(), lanes_), before.get()));
-                  node.set(node.get() >> kRadixBits);
-                  levelStart.set(levelStart.get() + levelSize.get());
-                  levelSize.set(levelSize.get() >> kRadixBits);
-                  endsNode.set(endsNode.get() & (digit == kLastDigit));
-                  publish(endsNode.get(), levelStart.get() + node.get(), fold_.combine(before.get(), total));
-                });
-    return before.get();
-  }
-
   /// A tile computes its terms, learns what comes before it, and then runs its tasks from their right values.
   void scan() {
     const Ticket ticket = Ticket::draw(e, e.word(KernelWord::Blocks));
@@ -291,7 +234,7 @@ class NestKernelEmitter {
     const Val isLast = tile == e.word(KernelWord::Blocks) - 1;
     const TupleVariable running(e, start);
     e.when(~isLast, [&] { foldRange(tile, running, &nest_.scanSlice); });
-    running.set(fold_.combine(start, totalBefore(ticket, running.get())));
+    running.set(fold_.combine(start, totalOfEarlierTiles(e, fold_, ticket, running.get(), 1)));
     forEachTaskOf(tile, [&](NestIteration::Several& task) {
       task.front().start(nest_.carries, running.get());
       task.front().run(nest_.body);
@@ -300,49 +243,41 @@ class NestKernelEmitter {
     e.when(isLast, [&] { storeEnd(running.get()); });
   }
 
+  /// A warp has `unroll` rows of neighbouring tasks. While it waits, only what they have loaded stays in registers.
   void scanTile(const Ticket& ticket, const Tuple& start) {
-    const int unroll = variant_.unroll;
-    const Val inTile = warp() * (lanes_ * unroll) + (thread_ & (lanes_ - 1));
-    NestIteration::Several tasks =
-        tasksFrom(narrowed(ticket.number) * (variant_.threads * unroll) + narrowed(inTile), lanes_, unroll);
-    for (NestIteration& task : tasks) task.restrictTo(&nest_.scanSlice);
-    NestIteration::runTogether(tasks, nest_.body);
+    const int rows = variant_.unroll;
+    const auto rowsOf = [&](Val tile, int first, int count) {
+      const Val inTile = warp() * (lanes_ * rows) + (thread_ & (lanes_ - 1)) + first * lanes_;
+      return tasksFrom(narrowed(tile) * (variant_.threads * rows) + narrowed(inTile), lanes_, count);
+    };
+    NestIteration::Several early = rowsOf(ticket.number, 0, rows);
+    for (NestIteration& task : early) task.restrictTo(&nest_.scanSlice);
+    NestIteration::runTogether(early, nest_.body);
+    const TupleVariable own(e, start);
+    accumulate(own, early);
+    const Fold::Prefix warps = fold_.scanWarps(fold_.across(own.get(), lanes_), variant_.threads);
+    const Tuple beforeTile = totalOfEarlierTiles(e, fold_, ticket, warps.total, variant_.threads);
+    e.when((ticket.number.as(64) == e.word(KernelWord::Blocks) - 1) & (thread_ == 0),
+           [&] { storeEnd(fold_.combine(beforeTile, warps.total)); });
 
-    std::vector<Tuple> inWarp;
-    Tuple ofWarp = fold_.identity();
-    for (NestIteration& task : tasks) {
-      const Tuple own = inWarp.empty() ? start : fold_.identity();
-      const Fold::Prefix row = fold_.scanLanes(fold_.combine(own, task.outcome(nest_.carries)));
-      inWarp.push_back(fold_.combine(fold_.combine(ofWarp, row.before), own));
-      // Or all that it is made of would stay in registers until after the wait.
-      for (const Val field : inWarp.back())
-        for (const Val word : e.toWords(field)) target_.pin(e, word);
-      ofWarp = fold_.combine(ofWarp, row.total);
-    }
-    const Fold::Prefix warps = fold_.scanWarps(ofWarp, variant_.threads);
-    const Val forAll = e.i32(variant_.threads / lanes_);
-    e.when(thread_ < lanes_, [&] {
-      const Tuple before = totalBefore(ticket, warps.total);
-      e.when(thread_ == 0, [&] { fold_.store(before, fold_.sharedList(), forAll); });
-    });
-    target_.blockBarrier(e);
-    const Tuple beforeWarp = fold_.combine(fold_.load(fold_.sharedList(), forAll), warps.before);
-
-    for (auto [task, prefix] : llvm::zip(tasks, inWarp)) {
-      task.restrictTo(nullptr);
-      task.start(nest_.carries, fold_.combine(beforeWarp, prefix));
-    }
-    NestIteration::runTogether(tasks, nest_.body);
-    e.when(ticket.number.as(64) == e.word(KernelWord::Blocks) - 1, [&] {
-      Tuple end = fold_.identity();
-      Val hasEnd = e.boolean(false);
-      for (NestIteration& task : tasks) {
-        const Val isLast = task.active() & (narrowed(task.serial()) == count_ - 1);
-        end = fold_.select(isLast, task.outcome(nest_.carries), end);
-        hasEnd = hasEnd | isLast;
+    // The optimiser cannot tell that this is the same tile, so it computes the indices anew.
+    const Val tile = target_.uniform(e, ticket.number);
+    Tuple before = fold_.combine(beforeTile, warps.before);
+    for (int first = 0; first < rows; first += kRowsAtOnce) {
+      NestIteration::Several late = rowsOf(tile, first, std::min(kRowsAtOnce, rows - first));
+      for (int number = first; NestIteration& task : late) {
+        const Tuple lead = number == 0 ? start : fold_.identity();
+        // Inactive tasks need no mask here, since no task comes after them.
+        const Fold::Prefix row = fold_.scanLanes(fold_.combine(lead, early[number].handsOn(nest_.carries)));
+        task.takeLoadsFrom(early[number++]);
+        task.start(nest_.carries, fold_.combine(fold_.combine(before, row.before), lead));
+        before = fold_.combine(before, row.total);
+        // Keeps the rows' exchanges side by side, ahead of the branches around their stores.
+        for (const Val field : row.before)
+          for (const Val word : e.toWords(field)) target_.pin(e, word);
       }
-      e.when(hasEnd, [&] { storeEnd(end); });
-    });
+      NestIteration::runTogether(late, nest_.body);
+    }
   }
 
   Emitter& e;

@@ -15,7 +15,7 @@ constexpr std::int64_t kResidentThreads = 2048;
 /// Several waves of blocks even out their ends, and still leave a reduction few results to combine.
 constexpr std::int64_t kWaves = 4;
 constexpr std::int64_t kMaxBlocks = (std::int64_t{1} << 31) - 1;
-constexpr int kInnerUnroll = 4;
+constexpr int kMaxUnroll = 32;
 /// Iterations that are worth waking a CPU thread for. A scan's tile of this size also stays in its cache.
 constexpr std::int64_t kWorkPerCpuTile = 1 << 15;
 
@@ -31,16 +31,26 @@ NestMapping onCpu(const dag::NestShape& shape, const DeviceFacts& device) {
   return {.blocks = divideUp(shape.tasks, tile), .tileSize = tile};
 }
 
-/// Enough lanes for one round of loads, or more while the device has idle ones.
-int lanesFor(const dag::NestShape& shape, int threads, std::int64_t residentThreads, int warp) {
-  const std::int64_t idle = residentThreads / shape.tasks;
-  if (shape.innerTrips >= threads && idle >= 2 * warp) return threads;
-  const std::int64_t forOneRound = divideUp(shape.innerTrips, kInnerUnroll);
-  return powerOfTwo(std::max(2 * forOneRound - 1, std::min(idle / 2, shape.innerTrips)), warp);
+/// A lane gets about 6 iterations, and fewer while the device has idle lanes.
+void shareInnerLoops(const dag::NestShape& shape, std::int64_t residentThreads, int warp, NestMapping& mapping) {
+  constexpr int kTripsPerLane = 6;
+  const std::int64_t idle = residentThreads / shape.tasks / 2;
+  mapping.lanesPerTask =
+      shape.innerTrips >= mapping.threads && idle >= warp
+          ? mapping.threads
+          : powerOfTwo(std::max(shape.innerTrips / kTripsPerLane + 1, std::min(idle, 2 * shape.innerTrips)), warp);
+  mapping.innerUnroll = shape.innerTrips / mapping.lanesPerTask >= kTripsPerLane ? 8 : 4;
+  mapping.defersTasks = shape.mayDeferTasks && mapping.lanesPerTask < mapping.threads && shape.innerTrips < kThreads;
 }
 
-/// The bytes in flight that hide the latency of memory. A scan's tile also has to cover its wait for earlier ones.
-int bytesPerThread(Kind kind) { return kind == Kind::Map ? 64 : kind == Kind::Reduction ? 128 : 256; }
+/// Enough bytes in flight to hide the latency of memory, or for a scan its wait for earlier tiles, as long as the
+/// device has work. Blocks that combine their results are better few than many.
+int unrollFor(const dag::NestShape& shape, std::int64_t residentThreads) {
+  const int bytesPerThread = shape.kind == Kind::Map ? 64 : shape.kind == Kind::Reduction ? 128 : 512;
+  const std::int64_t threads = shape.kind == Kind::Map ? residentThreads : residentThreads / 4;
+  const int bytesPerTask = std::max({shape.bytes, 16, 16 * shape.fields});
+  return powerOfTwo(std::min<std::int64_t>(shape.tasks / threads, bytesPerThread / bytesPerTask), kMaxUnroll);
+}
 
 }  // namespace
 
@@ -56,20 +66,16 @@ bool allowsParallelForm(const Options& options) {
 
 NestMapping mapNest(const dag::NestShape& shape, const DeviceFacts& device, const Options& options) {
   if (device.lanes == 1) return onCpu(shape, device);
-  NestMapping mapping{.threads = options.threads_per_block.value_or(kThreads), .innerUnroll = kInnerUnroll};
+  NestMapping mapping{.threads = options.threads_per_block.value_or(kThreads)};
   checkBlock(mapping.threads, device);
   const std::int64_t resident = kResidentThreads * device.multiprocessors;
-  if (shape.sharedDepth > 0) {
-    mapping.lanesPerTask = lanesFor(shape, mapping.threads, resident, device.lanes);
-    mapping.defersTasks = shape.mayDeferTasks && mapping.lanesPerTask < mapping.threads && shape.innerTrips < kThreads;
-  } else if (!shape.hasInnerLoops) {
-    // Fewer tiles are worth more to a scan than a full device.
-    const std::int64_t perThread =
-        shape.tasks / (shape.kind == Kind::Scan ? std::min<std::int64_t>(resident, 2048) : resident);
-    mapping.unroll =
-        powerOfTwo(std::min<std::int64_t>(perThread, bytesPerThread(shape.kind) / std::max(shape.bytes, 16)), 16);
-  }
-  mapping.residentBlocks = std::max(1, (shape.kind == Kind::Scan ? 512 : 1024) / mapping.threads);
+  if (shape.sharedDepth > 0)
+    shareInnerLoops(shape, resident, device.lanes, mapping);
+  else if (!shape.hasInnerLoops)
+    mapping.unroll = unrollFor(shape, resident);
+  // Unrolled code takes all the registers that it may have.
+  if (mapping.unroll * mapping.innerUnroll > 1)
+    mapping.residentBlocks = std::max(1, (mapping.unroll == kMaxUnroll ? 512 : 1024) / mapping.threads);
   mapping.tileSize = std::int64_t{mapping.threads} / mapping.lanesPerTask * mapping.unroll;
   mapping.blocks = std::min(divideUp(shape.tasks, mapping.tileSize),
                             shape.kind == Kind::Reduction ? kWaves * resident / mapping.threads : kMaxBlocks);
