@@ -7,6 +7,7 @@ lcd_component(dag
   fusion.cpp
   graph.cpp
   hoisting.cpp
+  levels.cpp
   operand_sources.cpp
   packing.cpp
   panels.cpp

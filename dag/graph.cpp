@@ -7,27 +7,6 @@
 
 namespace lcd::dag {
 
-Levels::Levels(const Graph& graph) : of(graph.size()) {
-  const auto count = static_cast<Ref>(graph.size());
-  std::uint32_t deepest = 0;
-  std::int64_t edges = 0;
-  for (Ref node = 0; node < count; ++node) {
-    std::uint32_t level = 0;
-    for (const Ref input : graph.inputsOf(node)) {
-      if (!isNode(input)) continue;
-      level = std::max(level, of[input] + 1);
-      ++edges;
-    }
-    of[node] = level;
-    deepest = std::max(deepest, level + 1);
-  }
-  statistics = {.tasks = count, .edges = edges, .levels = deepest};
-  nodes = groupBy(std::views::iota(Ref{0}, static_cast<Ref>(graph.size())), statistics.levels,
-                  [&](Ref node) { return of[node]; });
-  for (std::size_t level = 0; level < nodes.size(); ++level)
-    statistics.widest_level = std::max(statistics.widest_level, std::ssize(nodes[level]));
-}
-
 Graph reversed(const Graph& graph) {
   Graph result{Buffer<std::uint32_t>(graph.size() + 2, 0), Buffer<Ref>(graph.inputs.size())};
   for (const Ref producer : graph.inputs) ++result.offsets[producer + 2];

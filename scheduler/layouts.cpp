@@ -10,8 +10,8 @@ namespace {
 
 constexpr std::size_t kSmallestSlab = 256;
 /// Larger slabs save few hops, unless that leaves many of them.
-constexpr double kLargeSlab = 4096;
-constexpr double kManySlabs = 64;
+constexpr double kInputsOfLargeSlab = 40'000;
+constexpr double kManySlabs = 48;
 /// A block's warps can load about this many chunks in the time of a hop.
 constexpr double kChunksPerLevel = 1.3;
 constexpr std::size_t kSampledNodes = 251;
@@ -78,7 +78,7 @@ int Layouts::guessUnroll() const {
   const auto fillsBlock = [&](int unroll) {
     return residentThreads(device_, graph_.dataflow, unroll) == device_.max_threads_per_block;
   };
-  if (!fillsBlock(4)) return 2;
+  if (!fillsBlock(4) && fillsBlock(2)) return 2;
   // More terms in flight lengthen a hop. They pay where they let fewer chunks hold a wide level.
   constexpr double kWideLevel = 4;
   const double width = nodes_ / static_cast<double>(std::max<std::int64_t>(graph_.levels.statistics.levels, 1));
@@ -88,7 +88,8 @@ int Layouts::guessUnroll() const {
 
 double Layouts::slabSize(int unroll) const {
   const double rows = nodesPerChunk(unroll);
-  const double most = std::min<double>(std::max(kLargeSlab, nodes_ / kManySlabs), largest_);
+  const double large = kInputsOfLargeSlab * nodes_ / static_cast<double>(graph_.dataflow.graph.inputs.size() + 1);
+  const double most = std::min<double>(std::max(large, nodes_ / kManySlabs), largest_);
   // No warp should be left without a chunk.
   const int warps = std::max(device_.max_threads_per_block / 2 / device_.lanes, 1);
   double size = kSmallestSlab;
@@ -100,7 +101,7 @@ double Layouts::slabSize(int unroll) const {
 Layout Layouts::guess() const {
   const int unroll = guessUnroll();
   // Slabs that the device cannot hold at once wait for each other. Finding strands takes a pass over the graph.
-  const bool slabsQueue = nodes_ / slabSize(unroll) > 3 * device_.multiprocessors;
+  const bool slabsQueue = nodes_ / slabSize(unroll) > 2 * device_.multiprocessors;
   return {.across = slabsQueue && graph_.tiler.strands().count > 0, .unroll = unroll};
 }
 

@@ -10,12 +10,16 @@ namespace {
 // Of 32-bit registers, a full block leaves each thread 64. Spilling a few is cheaper than halving the block.
 constexpr int kRegistersOfFullBlock = 70;
 constexpr int kRegistersOfControl = 34;
+/// A fold that starts from another node, as the end of a split one does, holds that value until its terms are summed.
+constexpr int kRegistersOfLateStart = 16;
 
 int registersOf(const dag::NodeKind& kind, const dag::CellSizes& cells, int unroll) {
   int perTerm = 0;
   for (const dag::OperandSource& source : kind.term)
     perTerm += source.nodes ? 1 + 2 * cells.slotWords : cells.coefficientBytes / 4;
-  return kRegistersOfControl + perTerm * (dag::kMaxTail + (kind.sharesTerms ? unroll : 0));
+  const bool startsLate = kind.sharesTerms && kind.head[kind.foldedOperand].nodes;
+  return kRegistersOfControl + (startsLate ? kRegistersOfLateStart : 0) +
+         perTerm * (dag::kMaxTail + (kind.sharesTerms ? unroll : 0));
 }
 
 int halfBlock(const DeviceFacts& device) { return std::max(device.max_threads_per_block / 2, device.lanes); }

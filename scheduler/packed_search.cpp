@@ -14,6 +14,8 @@ constexpr double kUsualSaving = 0.06;
 constexpr double kSearchStart = 3000;
 constexpr double kSearchPerInput = 0.008;
 constexpr int kMostRounds = 4;
+/// The model cannot tell closer layouts apart, so the one that is nearer to the guess stays.
+constexpr double kClearlyFaster = 0.97;
 /// Cross cuts shorten paths, which do not bound a graph with levels as wide as this, unless they form pencils.
 constexpr std::int64_t kWideLevel = 20'000;
 
@@ -70,7 +72,7 @@ class Search {
                       [&](std::size_t k) { candidates[k].second = predict(candidates[k].second.schedule); });
     const double before = best_.micros;
     for (const auto& candidate : candidates)
-      if (candidate.second.micros < best_.micros) std::tie(bestLayout_, best_) = candidate;
+      if (candidate.second.micros < kClearlyFaster * best_.micros) std::tie(bestLayout_, best_) = candidate;
     return best_.micros < before;
   }
 

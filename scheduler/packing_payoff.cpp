@@ -13,7 +13,7 @@ struct Linear {
   double perElement;
 };
 
-constexpr Linear kPacking{900, 0.009};
+constexpr Linear kPacking{900, 0.01};
 constexpr Linear kTaskInspection{0, 0.03};
 /// Most of it is the download of the pattern.
 constexpr Linear kSampling{150, 0.0008};
@@ -24,9 +24,10 @@ constexpr double kFlaggedLevel = 1.8;
 constexpr double kDirectLevel = 0.45;
 constexpr double kPackedLevel = 0.15;
 
-/// What is sampled at each end of a loop: this share, or this many elements if that is more.
+/// What is sampled at each end of a loop: this share, or else the lesser of so many elements and so many tasks.
 constexpr double kSampledShare = 1.0 / 256;
-constexpr double kFewestSampled = 1000;
+constexpr double kSampledElements = 1000;
+constexpr double kSampledTasks = 256;
 /// A cube's depth grows with this power of its size, and few meshes are shallower.
 constexpr double kSlowestGrowth = 1.0 / 3;
 
@@ -42,16 +43,19 @@ bool packingPays(const Problem& problem, const Schedule& direct) {
   }
   if (runs * kFastestRun.of(elements) < kSampling.of(elements)) return false;
 
-  const double share = std::min(std::max(kSampledShare, kFewestSampled / (elements + 1)), 0.5);
+  const auto tasks = static_cast<double>(problem.traits.tasks + 1);
+  const double share =
+      std::clamp(std::min(kSampledElements / (elements + 1), kSampledTasks / tasks), kSampledShare, 0.5);
   const auto wide = problem.inspection.levelsAtEnds(share);
   const auto repays = [&](double growth) {
     const auto levelsOf = [&](double part) { return static_cast<double>(*wide) * std::pow(part / share, growth); };
     // Direct tasks start in serial order, so only those that the device holds at once can overlap.
     const double resident = std::min(1.0, 1.0 * problem.device.multiprocessors * problem.device.max_threads_per_block /
-                                              static_cast<double>(problem.traits.tasks * direct.lanes_per_task));
+                                              (tasks * direct.lanes_per_task));
     return runs * (kDirectLevel * levelsOf(resident) / resident - kPackedLevel * levelsOf(1)) > packing;
   };
   if (!wide || repays(kSlowestGrowth)) return true;
+  if (*wide <= 1) return false;
   const std::int64_t narrow = std::max<std::int64_t>(problem.inspection.levelsAtEnds(share / 2).value_or(1), 1);
   return repays(std::clamp(std::log2(static_cast<double>(*wide) / static_cast<double>(narrow)), kSlowestGrowth, 1.0));
 }

@@ -192,6 +192,20 @@ TEST(Tiles, TwoCutsOfACubeGiveEvenBundlesOfWholeLines) {
   EXPECT_EQ(validateEndpoints(cube, tiler.cut({5, 7, 200}).items), cube.inputs.size());
 }
 
+TEST(Levels, ThreadsFindThoseOfALargeGrid) {
+  constexpr Ref kSide = 1100;
+  Graph grid;
+  for (Ref node = 0; node < kSide * kSide; ++node) {
+    if (node >= kSide) grid.inputs.push_back(node - kSide);
+    if (node % kSide) grid.inputs.push_back(node - 1);
+    grid.closeNode();
+  }
+  const Levels levels(grid);
+  for (Ref node = 0; node < grid.size(); ++node) ASSERT_EQ(levels.of[node], node % kSide + node / kSide);
+  EXPECT_EQ(levels.statistics.edges, grid.inputs.size());
+  EXPECT_EQ(levels.statistics.levels, 2 * kSide - 1);
+}
+
 TEST(Groups, KeepTheOrderOfManyItems) {
   const Groups groups = groupBy(std::views::iota(Ref{0}, Ref{100'000}), 7, [](Ref item) { return item % 7; });
   for (Ref item = 0; item < 100'000; ++item) ASSERT_EQ(groups[item % 7][item / 7], item);
