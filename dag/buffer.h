@@ -22,8 +22,10 @@ struct BufferAllocator {
   BufferAllocator(const BufferAllocator<Other>& /*other*/) {}
 
   T* allocate(std::size_t count) { return static_cast<T*>(allocateBytes(count * sizeof(T))); }
-  void deallocate(T* memory, std::size_t count) noexcept { releaseBytes(memory, count * sizeof(T)); }
-  void construct(T* element) { new (element) T; }
+  void deallocate(T* memory, std::size_t count) noexcept {
+    releaseBytes(static_cast<void*>(memory), count * sizeof(T));
+  }
+  void construct(T* element) { new (static_cast<void*>(element)) T; }
   bool operator==(const BufferAllocator&) const = default;
 };
 

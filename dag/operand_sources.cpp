@@ -87,6 +87,7 @@ bool chooseArrays(Dataflow& dataflow) {
 /// Whether `holds(node, index)` for some element of `array` that a node reads.
 bool anyRead(const Dataflow& dataflow, int array, const auto& holds) {
   std::vector<std::uint8_t> inTerms;
+  inTerms.reserve(dataflow.kinds.size());
   for (const NodeKind& kind : dataflow.kinds)
     inTerms.push_back(std::ranges::count(kind.term, array, &OperandSource::array) > 0);
   std::atomic<bool> found = false;

@@ -112,8 +112,8 @@ PackedGraph Recorder::record(std::span<const TaskRange> ranges) const {
     words[RecordWord::First] = ranges[range].begin;
     words[RecordWord::End] = ranges[range].end;
     words[RecordWord::Position] = records.openBlock(range);
-    words[RecordWord::Blocks] = addressOf(records.blockAddresses());
-    words[RecordWord::Pages] = addressOf(records.contentsAfter(range).pages());
+    words[RecordWord::Blocks] = addressOf(static_cast<const void*>(records.blockAddresses()));
+    words[RecordWord::Pages] = addressOf(static_cast<const void*>(records.contentsAfter(range).pages()));
     runHostCode(*inspector, words, signature, launcher_.sizes(), [&](HostCall call, Word first, Word second) -> Word {
       switch (call) {
         case HostCall::NextBlock: records.closeBlock(range, first); return records.openBlock(range);

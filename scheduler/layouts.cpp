@@ -93,8 +93,10 @@ double Layouts::slabSize(int unroll) const {
   // No warp should be left without a chunk.
   const int warps = std::max(device_.max_threads_per_block / 2 / device_.lanes, 1);
   double size = kSmallestSlab;
-  for (std::size_t next = 1; next < slabWidths_.size() && 2 * size <= most; ++next, size *= 2)
-    if (slabWidths_[next] > kChunksPerLevel * rows && size >= warps * rows) break;
+  for (std::size_t next = 1; next < slabWidths_.size(); ++next) {
+    if (2 * size > most || (slabWidths_[next] > kChunksPerLevel * rows && size >= warps * rows)) break;
+    size *= 2;
+  }
   return size;
 }
 

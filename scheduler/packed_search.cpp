@@ -110,8 +110,7 @@ Prediction searchPacked(const Problem& problem, const dag::LeveledDataflow& grap
   // A plan that is not told its number of runs is made to be kept.
   const bool isKept = !problem.options.expected_runs && problem.expectedRuns > 1;
   const double search = kSearchStart + kSearchPerInput * static_cast<double>(graph.dataflow.graph.inputs.size());
-  if (isKept || problem.device.lanes == 1 ||
-      kUsualSaving * guessed.micros * static_cast<double>(problem.expectedRuns) > search)
+  if (isKept || kUsualSaving * guessed.micros * static_cast<double>(problem.expectedRuns) > search)
     return Search(problem, graph, layouts).run(guess);
   guessed.schedule.reason =
       fmt::format("a packed layout that suits the graph's width; a search would not pay in {} run{}",
