@@ -86,8 +86,8 @@ double error(const Problem& problem, const Routine& routine, std::span<const dou
 }
 
 /// A lower CSR solve under another name.
-Op derivedOp(std::string name, std::vector<std::string> tags = {}) {
-  Op op = sptrsvOp(Storage::Csr, Triangle::Lower);
+Op derivedOp(std::string name, std::vector<std::string> tags = {}, Storage storage = Storage::Csr) {
+  Op op = sptrsvOp(storage, Triangle::Lower);
   op.name = std::move(name);
   op.tags = std::move(tags);
   return op;
@@ -102,8 +102,8 @@ Op sptrsmOp(int columns, bool rowMajor) {
   return op;
 }
 
-Op totalOp(int runs) {
-  Op op = derivedOp("total-" + std::to_string(runs));
+Op totalOp(int runs, Storage storage) {
+  Op op = derivedOp("total-" + std::to_string(runs), {nameOf(storage)}, storage);
   op.setup = Setup::Planning;
   op.runs = runs;
   return op;
@@ -153,7 +153,9 @@ std::vector<Op> solveOps() {
     for (const Storage storage : {Storage::Csr, Storage::Csc}) ops.push_back(sptrsvOp(storage, triangle));
   for (const int columns : {8, 32})
     for (const bool rowMajor : {true, false}) ops.push_back(sptrsmOp(columns, rowMajor));
-  ops.insert(ops.end(), {totalOp(1), totalOp(100), refreshOp()});
+  for (const int runs : {1, 100})
+    for (const Storage storage : {Storage::Csr, Storage::Csc}) ops.push_back(totalOp(runs, storage));
+  ops.push_back(refreshOp());
   return ops;
 }
 
