@@ -14,7 +14,7 @@ constexpr double kUsualSaving = 0.06;
 constexpr double kSearchStart = 3000;
 constexpr double kSearchPerInput = 0.008;
 constexpr int kMostRounds = 4;
-/// The model cannot tell closer layouts apart, so the one that is nearer to the guess stays.
+/// The model cannot tell closer layouts apart, so the guess stays unless another is this much faster.
 constexpr double kClearlyFaster = 0.97;
 /// Cross cuts shorten paths, which do not bound a graph with levels as wide as this, unless they form pencils.
 constexpr std::int64_t kWideLevel = 20'000;
@@ -33,13 +33,14 @@ class Search {
     std::vector<Layout> next;
     for (const int doublings : {0, -1, 1})
       for (const bool across : {guess.across, !guess.across})
-        if (!across || cutsAcross) next.push_back({across, doublings, guess.unroll});
+        if (across == guess.across || cutsAcross) next.push_back({across, doublings, guess.unroll});
     for (int round = 0; round < kMostRounds && tryAll(next); ++round) {
       const auto [across, doublings, unroll] = bestLayout_;
       next = {{across, doublings - 1, unroll}, {across, doublings + 1, unroll}};
       if (unrolls && unroll > 2) next.push_back({across, doublings, unroll / 2});
       if (unrolls && unroll < 8) next.push_back({across, doublings, unroll * 2});
     }
+    if (best_.micros > kClearlyFaster * guessed_.micros) best_ = guessed_;
     best_.schedule.reason = fmt::format("the fastest of {} packed layouts in the cost model, at {:.0f} us a run",
                                         tried_.size(), best_.micros);
     return best_;
@@ -70,9 +71,10 @@ class Search {
     }
     dag::forEachIndex(candidates.size(), 1,
                       [&](std::size_t k) { candidates[k].second = predict(candidates[k].second.schedule); });
+    if (candidates.size() == tried_.size()) guessed_ = candidates.front().second;
     const double before = best_.micros;
     for (const auto& candidate : candidates)
-      if (candidate.second.micros < kClearlyFaster * best_.micros) std::tie(bestLayout_, best_) = candidate;
+      if (candidate.second.micros < best_.micros) std::tie(bestLayout_, best_) = candidate;
     return best_.micros < before;
   }
 
@@ -80,6 +82,8 @@ class Search {
   const dag::LeveledDataflow& graph_;
   const Layouts& layouts_;
   std::vector<std::pair<Tiling, int>> tried_;
+  /// The first that was tried.
+  Prediction guessed_;
   Layout bestLayout_;
   Prediction best_;
 };
