@@ -76,6 +76,25 @@ void smooth(In<double, 3> u, Out<double, 3> v) {
   });
 }
 
+TEST(TensorLoops, GoThroughMemoryInOrderWhateverTheLayout) {
+  // One CPU thread takes so few tasks, in the order in which a GPU's lanes would.
+  const auto number = parallel(
+      [](Out<double, 3> a, Out<double> counter) {
+        loop("i", 0, a.extent(0), [&](Int i) {
+          loop("j", 0, a.extent(1),
+               [&](Int j) { loop("k", 0, a.extent(2), [&](Int k) { a(i, j, k) = atomicAdd(counter[0], 1); }); });
+        });
+      },
+      {.device = Device(Target::Cpu)});
+  for (const Order order : {Order::RowMajor, Order::ColumnMajor}) {
+    for (const int swapped : {0, 1}) {
+      Doubles memory(24), counter(1);
+      number(TensorView<double, 3>(memory, {2, 3, 4}, order).transposed(0, swapped), counter);
+      EXPECT_EQ(memory, counting(24));
+    }
+  }
+}
+
 TEST_P(Tensors, ANestRunsInEitherOrderAndBase) {
   const auto stencil = parallel(smooth, onTarget({.form = Form::Parallel}));
   const int nx = test::sizeFor(device(), 150, 5), ny = 67, nz = test::sizeFor(device(), 131, 31);
@@ -270,6 +289,22 @@ TEST_P(Atomics, AreRefusedWhereTheyWouldNotBeSafe) {
   EXPECT_THAT([&] { parallel(ordered, onTarget())(x, y); }, throwsWith<InputError>("which the atomic operation at"));
   EXPECT_THAT([&] { parallel(ordered, onTarget({.form = Form::Direct}))(x, y); },
               throwsWith<InputError>("needs the parallel form"));
+}
+
+TEST(ParallelForm, CompilesForGpusThatAreAbsent) {
+  const auto everything = [](In<double, 2> a, Out<double> sums, Out<float> cells) {
+    Var running = 0.0;
+    loop("row", 0, a.extent(0), [&](Int i) { loop("j", 0, i, [&](Int j) { cells[0] += Var<float>(a(i, j)); }); });
+    loop("scan", 0, sums.size(), [&](Int i) { sums[i] = running += a(i, 0); });
+    loop("swap", 0, sums.size(), [&](Int i) { atomicCompareExchange(cells[1], atomicMax(cells[2], i), 1); });
+  };
+  for (const auto& [target, arch, exchange] :
+       {std::tuple{Target::Cuda, "sm_75", "shfl.sync"}, std::tuple{Target::Hip, "gfx90a", "ds_bpermute"},
+        std::tuple{Target::Hip, "gfx1100", "ds_bpermute"}}) {
+    const auto plan = parallel(everything, {.device = Device::described(target, arch)})
+                          .plan({ofSize<double>(10'000), {100, 100}}, ofSize<double>(100), ofSize<float>(3));
+    EXPECT_THAT(plan.emit(Stage::Asm), testing::HasSubstr(exchange)) << arch;
+  }
 }
 
 TEST_P(Sorts, KeepEqualKeysInOrderAndNaNsLast) {

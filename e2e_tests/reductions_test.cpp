@@ -150,6 +150,19 @@ TEST_P(Reductions, FindTheFirstOrLastOfEqualExtrema) {
   EXPECT_THAT(at, ElementsAre(-1, 7));
 }
 
+TEST_P(Reductions, CountOverTwoTo31Tasks) {
+  LCD_SKIP_IF_SIMULATED();
+  constexpr std::int64_t kRows = 50'000, kColumns = 44'000;
+  const auto sum = parallel(
+      [](Out<std::int64_t> out, Int rows, Int columns) {
+        loop("i", 0, rows, [&](Int i) { loop("j", 0, columns, [&](Int j) { out[0] += i + 2 * j; }); });
+      },
+      inParallelForm());
+  std::vector<std::int64_t> out(1);
+  sum(out, kRows, kColumns);
+  EXPECT_EQ(out[0], kRows * kColumns * (kRows - 1 + 2 * (kColumns - 1)) / 2);
+}
+
 TEST_P(Reductions, AnElementOutOfRangeIsAnErrorOnlyIfItIsReached) {
   const auto sum =
       parallel([](In<double> x,

@@ -55,6 +55,15 @@ void expectMeasured(const nlohmann::json& row) {
   EXPECT_TRUE(row.at("schedule").is_string());
 }
 
+TEST_F(BenchPrograms, TheParallelFormIsCheckedOnAProductAndFourPrimitives) {
+  ASSERT_EQ(run(LCD_BENCH, "spmv gen:shuffled-7pt-5 --json out.json"), 0) << printed();
+  expectMeasured(json().at(0));
+  EXPECT_THAT(json().at(0).at("schedule").get<std::string>(), HasSubstr("parallel"));
+  ASSERT_EQ(run(LCD_BENCH, "primitives 1000"), 0) << printed();
+  for (const char* name : {"triad", "stencil", "reduction", "scan"}) EXPECT_THAT(printed(), HasSubstr(name));
+  EXPECT_EQ(run(LCD_BENCH, "primitives 0"), 2);
+}
+
 TEST_F(BenchPrograms, ATriangularSolveHasARowAndAMeanForEachStorage) {
   for (const std::string triangle : {"lower", "upper"}) {
     ASSERT_EQ(run(LCD_BENCH, fmt::format("sptrsv:{} gen:5pt-12 gen:shuffled-7pt-5 --json out.json", triangle)), 0)
