@@ -8,23 +8,34 @@
 
 namespace lcd::solvers {
 
-/// `body(k)` for k below `count`.
-void repeat(int count, const auto& body) { loop("element", 0, count, body); }
+/// A block's shape, and whether loops over it are unrolled. That keeps it in registers and lets its loads overlap, but
+/// takes seconds to compile from 5 by 5, which only a GPU repays.
+struct TracedShape : BlockShape {
+  TracedShape(BlockShape shape, Target target) : BlockShape(shape), unrolled(size <= (target == Target::Cpu ? 3 : 5)) {}
+  bool unrolled;
+};
+
+/// `body(k)` for k below `count`, in a block of that shape.
+inline void repeat(TracedShape shape, std::int64_t count, const std::function<void(const Int&)>& body) {
+  if (!shape.unrolled) return loop("element", 0, count, body);
+  for (std::int64_t k = 0; k < count; ++k) body(k);
+}
 
 /// One block of an array.
 template <class T>
 struct TracedBlock {
   /// A new block of the task's own.
-  static TracedBlock local(BlockShape shape) { return {Array<T>(shape.area()), 0, shape}; }
+  static TracedBlock local(TracedShape shape) { return {Array<T>(shape.area()), 0, shape}; }
 
   auto operator()(const Int& row, const Int& column) const {
     return values[first + row * shape.rowStride() + column * shape.columnStride()];
   }
   void forEachElement(const auto& body) const {
-    repeat(shape.size, [&](const Int& row) { repeat(shape.size, [&](const Int& column) { body(row, column); }); });
+    repeat(shape, shape.size,
+           [&](const Int& row) { repeat(shape, shape.size, [&](const Int& column) { body(row, column); }); });
   }
   void assign(const TracedBlock& other) const {
-    repeat(shape.area(), [&](const Int& k) { values[first + k] = other.values[other.first + k]; });
+    repeat(shape, shape.area(), [&](const Int& k) { values[first + k] = other.values[other.first + k]; });
   }
   /// Working on a copy keeps the loads of a block together, where a store between two would make the second wait.
   [[nodiscard]] TracedBlock copied() const {
@@ -35,7 +46,7 @@ struct TracedBlock {
 
   Out<T> values;
   Int first;
-  BlockShape shape;
+  TracedShape shape;
 };
 
 /// Calls `use(row, column, element)` for each element of the product of a and b.
@@ -43,7 +54,7 @@ template <class T>
 void forEachOfProduct(const TracedBlock<T>& a, const TracedBlock<T>& b, const auto& use) {
   a.forEachElement([&](const Int& row, const Int& column) {
     Var<T> sum;
-    repeat(a.shape.size, [&](const Int& k) { sum += a(row, k) * b(k, column); });
+    repeat(a.shape, a.shape.size, [&](const Int& k) { sum += a(row, k) * b(k, column); });
     use(row, column, sum);
   });
 }
@@ -55,15 +66,15 @@ TracedBlock<T> inverseOf(const TracedBlock<T>& a, const Int& blockRow) {
   const int size = a.shape.size;
   const auto inverse = TracedBlock<T>::local(a.shape);
   const auto inBothHalves = [&](const auto& body) {
-    repeat(size, [&](const Int& column) {
+    repeat(a.shape, size, [&](const Int& column) {
       body(a, column);
       body(inverse, column);
     });
   };
   const auto magnitudeOf = [](const Var<T>& value) { return abs(real(value)) + abs(imag(value)); };
-  repeat(size, [&](const Int& k) { inverse(k, k) = T{1}; });
-  repeat(size, [&](const Int& k) {
-    repeat(size, [&](const Int& row) {
+  repeat(a.shape, size, [&](const Int& k) { inverse(k, k) = T{1}; });
+  repeat(a.shape, size, [&](const Int& k) {
+    repeat(a.shape, size, [&](const Int& row) {
       const Bool swaps = row > k && magnitudeOf(a(row, k)) > magnitudeOf(a(k, k));
       inBothHalves([&](const TracedBlock<T>& half, const Int& column) {
         const Var<T> upper = half(k, column);
@@ -76,7 +87,7 @@ TracedBlock<T> inverseOf(const TracedBlock<T>& a, const Int& blockRow) {
     require(pivot != T{}, "singular pivot block at block row", blockRow);
     const Var<T> reciprocal = T{1} / pivot;
     inBothHalves([&](const TracedBlock<T>& half, const Int& column) { half(k, column) *= reciprocal; });
-    repeat(size, [&](const Int& row) {
+    repeat(a.shape, size, [&](const Int& row) {
       when(row != k, [&] {
         const Var<T> factor = a(row, k);
         inBothHalves(
@@ -94,8 +105,8 @@ Var<T> timesInversePivot(const Pattern<I>& diagonals, const Fixed<T>& values, Bl
                          const auto& element) {
   const Int first = diagonals[i / shape.size] * shape.area() + i % shape.size * shape.rowStride();
   Var<T> sum;
-  repeat(shape.size,
-         [&](const Int& k) { sum += values[first + k * shape.columnStride()] * element(i - i % shape.size + k); });
+  loop("element", 0, shape.size,
+       [&](const Int& k) { sum += values[first + k * shape.columnStride()] * element(i - i % shape.size + k); });
   return sum;
 }
 

@@ -98,7 +98,7 @@ struct BlockSteps {
   }
 
   TracedFactors<T, I> f;
-  BlockShape shape;
+  TracedShape shape;
 };
 
 /// Turns segment i of the matrix into that of its factors. The kinds differ only in which entries take updates.

@@ -12,7 +12,7 @@ namespace {
 
 /// `relaxes` scales the matrix so that its factors without updates are those of SSOR with `omega`.
 template <class T, class I>
-auto compileFactorization(Factorization kind, const FactorPattern<I>& pattern, BlockShape shape, bool relaxes,
+auto compileFactorization(Factorization kind, const FactorPattern<I>& pattern, TracedShape shape, bool relaxes,
                           Options options) {
   std::vector<Property> properties = canonicalPattern();
   properties.push_back(diagonal_positions("offsets", "indices", "diagonals"));
@@ -47,7 +47,7 @@ auto compileFactorization(Factorization kind, const FactorPattern<I>& pattern, B
               return;
             }
             const auto block = TracedBlock<T>::local(shape);
-            repeat(shape.area(), [&](const Int& k) {
+            repeat(shape, shape.area(), [&](const Int& k) {
               block.values[k] = startingValue(i, j, [&](const Int& p) { return p * shape.area() + k; });
             });
             BlockSteps<T, I>{traced, shape}.at(j).assign(block);
@@ -61,7 +61,7 @@ auto compileFactorization(Factorization kind, const FactorPattern<I>& pattern, B
             eliminateLu(BlockSteps<T, I>{traced, shape}, kind, i, reportedRow);
         });
       },
-      std::move(options), kind, pattern.storage, gathers, reordered, relaxes, shape.size, shape.layout);
+      std::move(options), kind, pattern.storage, gathers, reordered, relaxes, shape.size, shape.layout, shape.unrolled);
 }
 
 }  // namespace
@@ -79,7 +79,7 @@ struct Factorizer<T, I>::State {
 template <MatrixValue T, MatrixIndex I>
 Factorizer<T, I>::Factorizer(const BlockMatrixView<T, I>& matrix, const Preconditioning& kind, Options options,
                              Stream stream) {
-  const BlockShape shape = matrix.shape;
+  const TracedShape shape(matrix.shape, deviceOf(options).facts().target);
   const std::size_t values = matrix.blocks.indices.size() * shape.area();
   BlockMatrixView<T, I> withoutValues = matrix;
   withoutValues.blocks.values = ofSize<const T>(values);
