@@ -2,6 +2,7 @@
 
 #include "codegen/body_emitter.h"
 #include "codegen/generators.h"
+#include "dag/task_tracker.h"
 
 namespace lcd::codegen {
 namespace {
@@ -16,8 +17,10 @@ class TaskInspectorEmitter final : public BodyEmitter {
     ir::TasksOp tasks = analysis_.tasks;
     countedLoop(e.i64(0), e.word(HostWord::Count), e.i64(1), [&](Val task) {
       bind(tasks.getTask(), task);
+      task_ = task.as(32);
+      found_.set(e.i64(0));
       emitBlock(*tasks.getBody());
-      stopIf(e.callHost(HostCall::EndTask));
+      stopIf(e.callHost(HostCall::EndTask, found_.get()));
     });
   }
 
@@ -90,7 +93,11 @@ class TaskInspectorEmitter final : public BodyEmitter {
     const Val tracked = field(array, Field::Extra) & ~AccessCode::kMuted;
     const Val coded = tracked | std::bit_cast<std::int64_t>(code);
     const bool isOpaque = analysis_.opaque.contains(access->array);
-    const auto report = [&](Val index) { e.when(isFollowed, [&] { e.callHost(HostCall::Access, coded, index); }); };
+    const auto report = [&](Val index) {
+      e.when(isFollowed, [&] {
+        e.when(~takeShortcut(tracked, index, access->kind()), [&] { e.callHost(HostCall::Access, coded, index); });
+      });
+    };
     if (access->inspected && isOpaque) report(e.i64(0));
     if (!at) return;
     e.when(at->inRange, [&] {
@@ -98,6 +105,31 @@ class TaskInspectorEmitter final : public BodyEmitter {
       if (access->inspectedInLanes) e.callHost(HostCall::LaneAccess, coded, at->index);
       if (auto store = dyn_cast<ir::StoreOp>(op)) noteChange(store, tracked, at->index);
     });
+  }
+
+  /// False if the tracker must see the access.
+  Val takeShortcut(Val tracked, Val index, dag::AccessKind kind) {
+    using dag::TaskTracker;
+    const auto table = [&](Val number) {
+      return e.load(e.integer(64), e.pointer(HostWord::Buffer), number, Memory::ReadOnly);
+    };
+    const auto at = [&](Val address, Val position) { return e.at(e.toPointer(address), position, sizeof(dag::Ref)); };
+    const Val writers = table(tracked + e.i64(TaskTracker::kFirstWriters));
+    const Variable taken = e.variable(e.boolean(false));
+    e.when(writers != 0, [&] {
+      const Val writer = e.load(e.integer(32), at(writers, index));
+      taken.set(kind == dag::AccessKind::Read ? writer != -1 : writer == task_);
+      if (kind != dag::AccessKind::Read) return;
+      e.when(taken.get() & (writer != task_), [&] {
+        const Val consumer = at(table(e.i64(TaskTracker::kLastConsumers)), writer);
+        e.when(e.load(e.integer(32), consumer) != task_, [&] {
+          e.store(task_, consumer);
+          e.store(writer, at(table(e.i64(TaskTracker::kFoundProducers)), found_.get()));
+          found_.set(found_.get() + 1);
+        });
+      });
+    });
+    return taken.get();
   }
 
   void noteChange(ir::StoreOp store, Val tracked, Val index) {
@@ -119,6 +151,8 @@ class TaskInspectorEmitter final : public BodyEmitter {
   const analysis::Structure& structure_;
   const analysis::TaskAnalysis& analysis_;
   bool speculating_ = false;
+  Val task_;
+  Variable found_ = e.variable(e.integer(64));
 };
 
 }  // namespace

@@ -15,11 +15,27 @@ std::size_t TaskTracker::addArray(std::size_t elements, Presumption presumption)
   return arrays_.size() - 1;
 }
 
-void TaskTracker::share(std::size_t array, std::size_t index, AccessKind kind, bool remembered) {
+std::vector<Ref*> TaskTracker::shortcuts() {
+  std::vector<Ref*> tables{lastConsumer_.data(), found_.data()};
+  for (Array& array : arrays_)
+    tables.push_back(array.presumption == Presumption::OneWriter ? array.writers.data() : nullptr);
+  return tables;
+}
+
+void TaskTracker::addEdge(Ref producer) {
+  if (producer == kNone || producer == task_ || lastConsumer_[producer] == task_) return;
+  lastConsumer_[producer] = task_;
+  graph_.inputs.push_back(producer);
+}
+
+void TaskTracker::access(std::size_t array, std::size_t index, AccessKind kind, bool remembered) {
   Ref& writer = arrays_[array].writers[index];
   std::uint32_t& first = arrays_[array].sharers[index];
-  if (arrays_[array].presumption == Presumption::OneWriter && writer != kNone && writer != task_)
-    throw PresumptionFailed(array);
+  addEdge(writer);
+  if (arrays_[array].presumption == Presumption::OneWriter && writer != kNone) {
+    if (kind != AccessKind::Read && writer != task_) throw PresumptionFailed(array);
+    return;
+  }
   if (kind != AccessKind::Write && (first == kNone || sharers_[first].kind == kind)) {
     if (!remembered || (first != kNone && sharers_[first].task == task_)) return;
     if (freeSharers_ == kNone) {
@@ -47,7 +63,8 @@ void TaskTracker::setChanged(std::size_t array, std::size_t index, bool changed)
   tracked.changed[index] = changed;
 }
 
-void TaskTracker::endTask() {
+void TaskTracker::endTask(std::size_t found) {
+  for (std::size_t k = 0; k < found; ++k) graph_.inputs.push_back(found_[k]);
   graph_.closeNode();
   for (std::size_t array = 0; array < arrays_.size(); ++array)
     if (arrays_[array].changedCount) throw PresumptionFailed(array);

@@ -26,22 +26,23 @@ struct PresumptionFailed : std::exception {
 /// Turns the accesses of a loop, streamed in serial order, into the dependences between its tasks.
 class TaskTracker {
  public:
-  explicit TaskTracker(std::size_t tasks) : lastConsumer_(filledBuffer(tasks, kNone)) {}
+  explicit TaskTracker(std::size_t tasks) : lastConsumer_(filledBuffer(tasks, kNone)), found_(tasks) {}
 
   /// Gives the number by which the other calls name the array.
   std::size_t addArray(std::size_t elements, Presumption presumption);
 
   /// `remembered` is false for a read that no later task overwrites.
-  void access(std::size_t array, std::size_t index, AccessKind kind, bool remembered) {
-    Array& tracked = arrays_[array];
-    const Ref writer = tracked.writers[index];
-    addEdge(writer);
-    if (kind == AccessKind::Read && writer != kNone && tracked.presumption == Presumption::OneWriter) return;
-    share(array, index, kind, remembered);
-  }
+  void access(std::size_t array, std::size_t index, AccessKind kind, bool remembered);
   /// Notes whether an element of a restorable array now differs from its fill.
   void setChanged(std::size_t array, std::size_t index, bool changed);
-  void endTask();
+  /// `found` is how many producers the inspector has noted by itself, through `shortcuts`.
+  void endTask(std::size_t found = 0);
+
+  /// Most accesses to an array with one writer need no call. The inspector ignores those to an element that its task
+  /// has written, and notes the writer of any other that it reads, unless that task's last consumer is its own.
+  enum Shortcut : std::uint8_t { kLastConsumers, kFoundProducers, kFirstWriters };
+  /// Those two tables, and for each array its writers, or null unless it has one writer.
+  [[nodiscard]] std::vector<Ref*> shortcuts();
 
   void beginLaneLoop() { firstLaneIteration_ = laneIteration_ + 1; }
   void beginLaneIteration() { ++laneIteration_; }
@@ -69,16 +70,12 @@ class TaskTracker {
     std::size_t changedCount = 0;
   };
 
-  void addEdge(Ref producer) {
-    if (producer == kNone || producer == task_ || lastConsumer_[producer] == task_) return;
-    lastConsumer_[producer] = task_;
-    graph_.inputs.push_back(producer);
-  }
-  void share(std::size_t array, std::size_t index, AccessKind kind, bool remembered);
+  void addEdge(Ref producer);
 
   std::vector<Array> arrays_;
   Graph graph_;
   Buffer<Ref> lastConsumer_;
+  Buffer<Ref> found_;
   std::vector<Sharer> sharers_;
   std::uint32_t freeSharers_ = kNone;
   Ref task_ = 0;
