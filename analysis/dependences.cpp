@@ -28,6 +28,7 @@ class TaskAnalyser {
     tasks_.walk<mlir::WalkOrder::PreOrder>([&](Operation* op) {
       return op != tasks_ && mapToLanes(op) ? mlir::WalkResult::skip() : mlir::WalkResult::advance();
     });
+    findSteppedLoop();
     return std::move(result_);
   }
 
@@ -92,6 +93,18 @@ class TaskAnalyser {
       owned.push_back({access.array, cast<ir::StoreOp>(access.op), stride});
     }
     result_.owned = std::move(owned);
+  }
+
+  void findSteppedLoop() {
+    for (scf::ForOp loop : tasks_.getBody()->getOps<scf::ForOp>()) {
+      const auto isInside = [&](const Access& access) { return access.inspected && loop->isAncestor(access.op); };
+      const bool nests = loop.getBody()
+                             ->walk([](mlir::LoopLikeOpInterface) { return mlir::WalkResult::interrupt(); })
+                             .wasInterrupted();
+      if (nests && structure_.contains(ir::controlOf(loop)) && !result_.laneLoopAt(loop) &&
+          llvm::any_of(result_.accesses, isInside))
+        result_.steppedLoop = loop;
+    }
   }
 
   void findRestorableArrays() {

@@ -97,7 +97,16 @@ enum class KernelWord : std::uint8_t {
   First,
   End,
 };
-enum class DirectWord : std::uint8_t { Order = 6, EdgeOffsets, Edges, Signals, InitialCounts, ReadyCount, LogLanes };
+enum class DirectWord : std::uint8_t {
+  Order = 6,
+  EdgeOffsets,
+  Edges,
+  Signals,
+  InitialCounts,
+  ReadyCount,
+  LogLanes,
+  EdgeSteps
+};
 enum class PackedWord : std::uint8_t {
   Threads = 6,
   Chunks,

@@ -141,6 +141,16 @@ void BodyEmitter::emitCarrying(scf::ForOp loop, llvm::function_ref<void(llvm::Ar
   bindAll(loop.getResults(), carried);
 }
 
+void BodyEmitter::emitInSteps(scf::ForOp loop) {
+  emitCarrying(loop, [&](llvm::ArrayRef<Variable>, Iteration iteration) {
+    countedLoop(e.i64(0), valueOf(loop.getUpperBound()), e.i64(1), [&](Val number) {
+      beginStep(e.min(number + 1, e.i64(kLastStep)).as(32));
+      iteration(number);
+    });
+  });
+  beginStep(e.i32(kLastStep));
+}
+
 void BodyEmitter::emitWhile(scf::WhileOp loop) {
   const SmallVector<Variable> before = variablesFor(loop.getBeforeArguments());
   const SmallVector<Variable> after = variablesFor(loop.getResults());

@@ -17,6 +17,7 @@ class BodyEmitter {
     Val index;
     Val inRange;
   };
+  static constexpr std::int32_t kLastStep = INT32_MAX - 1;
   using Iteration = llvm::function_ref<void(Val)>;
 
   /// The type in which generated code carries a merged value, or null if it has no use for it.
@@ -26,12 +27,17 @@ class BodyEmitter {
   /// By default it tells the runtime.
   virtual void reportOutOfRange(int site, Val index);
   virtual Val baseOf(Value array);
+  /// Takes a 32-bit number, from 1 up to `kLastStep`.
+  virtual void beginStep(Val /*step*/) {}
 
   void emitBlock(Block& block);
   /// Runs `body` for `begin`, `begin + step`, ... below `end`, until an index is out of range.
   void countedLoop(Val begin, Val end, Val step, Iteration body);
   /// Calls `run` with the loop's carried values in variables, and a function that emits one iteration.
   void emitCarrying(scf::ForOp loop, llvm::function_ref<void(llvm::ArrayRef<Variable>, Iteration)> run);
+
+  /// Begins a step before each iteration, and the last one after the loop.
+  void emitInSteps(scf::ForOp loop);
 
   Val valueOf(Value value);
   void bind(Value value, Val emitted) { values_[value] = emitted; }

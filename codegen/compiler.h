@@ -29,6 +29,7 @@ struct LoopInfo {
   bool ordered;
   bool hasLaneLoops;
   bool needsLaneCheck;
+  bool hasSteps;
   /// The arrays whose indices name the task to wait for. If there are any, no inspector is needed.
   std::vector<int> owned;
   std::vector<TrackedArray> tracked;

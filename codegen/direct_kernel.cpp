@@ -77,8 +77,41 @@ class DirectKernelEmitter final : public TaskEmitter {
     waitWhile(e, Waiters::Lane, [&] { return e.load(e.integer(32), signalOf(task), Memory::Ordered) != expected; });
   }
 
+  [[nodiscard]] bool waitsInSteps() const {
+    return variant_.protocol == DependenceProtocol::Flags && analysis_.steppedLoop &&
+           variant_.lanesPerTask == target_.lanes();
+  }
+
+  void moveToEdge(Val edge) {
+    edge_.set(edge);
+    stepOfEdge_.set(e.i32(kLastStep + 1));
+    e.when(edge.below(endEdge_), [&] { stepOfEdge_.set(table(DirectWord::EdgeSteps, edge)); });
+  }
+
+  /// The lanes look ahead, and pass all producers that are done, since each acquire empties the cache.
+  void beginStep(Val step) override {
+    e.when(step >= stepOfEdge_.get(), [&] {
+      waitWhile(e, Waiters::Warp, [&] {
+        const Val lane = lane_.as(32);
+        const Val own = edge_.get() + lane;
+        const Variable producer = e.variable(task_.as(32));
+        e.when(own.below(endEdge_), [&] { producer.set(table(DirectWord::Edges, own)); });
+        const Val isDone = e.load(e.integer(32), signalOf(producer.get()), Memory::Relaxed) == run_ + 1;
+        const Val passed = reduceOverTask(Combiner::Min, e.select(isDone, e.i32(target_.lanes()), lane));
+        e.when(lane < passed, [&] { e.load(e.integer(32), signalOf(producer.get()), Memory::Ordered); });
+        e.when(passed > 0, [&] { moveToEdge(edge_.get() + passed); });
+        return step >= stepOfEdge_.get();
+      });
+      barrier();
+    });
+  }
+
   void awaitProducers() {
-    if (variant_.protocol == DependenceProtocol::Flags) {
+    if (waitsInSteps()) {
+      endEdge_ = table(DirectWord::EdgeOffsets, task_ + 1);
+      moveToEdge(table(DirectWord::EdgeOffsets, task_));
+      beginStep(e.i32(0));
+    } else if (variant_.protocol == DependenceProtocol::Flags) {
       forEachEdge([&](Val producer) { awaitSignal(producer, run_ + 1); });
     } else if (variant_.protocol == DependenceProtocol::Counters) {
       e.when(lane_ == 0, [&] {
@@ -112,6 +145,8 @@ class DirectKernelEmitter final : public TaskEmitter {
     const auto* update = access && access->atomic && !variant_.serial ? &*access->update : nullptr;
     if (const analysis::LaneLoop* mapped = analysis_.laneLoopAt(op); mapped && (hasLanes() || variant_.unroll > 1)) {
       emitLaneLoop(*mapped);
+    } else if (op == analysis_.steppedLoop && waitsInSteps()) {
+      emitInSteps(cast<scf::ForOp>(op));
     } else if (auto store = dyn_cast<ir::StoreOp>(op); store && access) {
       emitStore(store, update);
     } else if (update) {
@@ -209,6 +244,10 @@ class DirectKernelEmitter final : public TaskEmitter {
 
   Val lane_;
   Val worker_;
+  /// The first producer that the task has not waited for, and the step that needs it.
+  Variable edge_ = e.variable(e.integer(32));
+  Variable stepOfEdge_ = e.variable(e.integer(32));
+  Val endEdge_;
 };
 
 }  // namespace

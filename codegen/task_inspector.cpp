@@ -7,6 +7,8 @@
 namespace lcd::codegen {
 namespace {
 
+using dag::TaskTracker;
+
 class TaskInspectorEmitter final : public BodyEmitter {
  public:
   TaskInspectorEmitter(Emitter& emitter, const frontend::Program& program, const analysis::Structure& structure,
@@ -18,9 +20,8 @@ class TaskInspectorEmitter final : public BodyEmitter {
     countedLoop(e.i64(0), e.word(HostWord::Count), e.i64(1), [&](Val task) {
       bind(tasks.getTask(), task);
       task_ = task.as(32);
-      found_.set(e.i64(0));
       emitBlock(*tasks.getBody());
-      stopIf(e.callHost(HostCall::EndTask, found_.get()));
+      stopIf(e.callHost(HostCall::EndTask));
     });
   }
 
@@ -40,6 +41,7 @@ class TaskInspectorEmitter final : public BodyEmitter {
     }
     if (auto require = dyn_cast<ir::RequireOp>(op)) return emitRequire(require);
     if (op->getNumRegions() && !structure_.contains(ir::controlOf(op))) return speculate(op);
+    if (op == analysis_.steppedLoop) return emitInSteps(cast<scf::ForOp>(op));
     if (analysis_.laneLoopAt(op) && analysis_.needsLaneCheck()) return emitLaneLoop(cast<scf::ForOp>(op));
     if (op->getNumRegions() || structure_.contains(op->getResult(0))) BodyEmitter::emitOp(op);
   }
@@ -107,13 +109,13 @@ class TaskInspectorEmitter final : public BodyEmitter {
     });
   }
 
+  Val table(Val number) { return e.load(e.integer(64), e.pointer(HostWord::Buffer), number, Memory::ReadOnly); }
+  Val at(Val address, Val position) { return e.at(e.toPointer(address), position, sizeof(dag::Ref)); }
+
+  void beginStep(Val step) override { e.store(step, at(table(e.i64(TaskTracker::kNext)), e.i32(1))); }
+
   /// False if the tracker must see the access.
   Val takeShortcut(Val tracked, Val index, dag::AccessKind kind) {
-    using dag::TaskTracker;
-    const auto table = [&](Val number) {
-      return e.load(e.integer(64), e.pointer(HostWord::Buffer), number, Memory::ReadOnly);
-    };
-    const auto at = [&](Val address, Val position) { return e.at(e.toPointer(address), position, sizeof(dag::Ref)); };
     const Val writers = table(tracked + e.i64(TaskTracker::kFirstWriters));
     const Variable taken = e.variable(e.boolean(false));
     e.when(writers != 0, [&] {
@@ -124,8 +126,12 @@ class TaskInspectorEmitter final : public BodyEmitter {
         const Val consumer = at(table(e.i64(TaskTracker::kLastConsumers)), writer);
         e.when(e.load(e.integer(32), consumer) != task_, [&] {
           e.store(task_, consumer);
-          e.store(writer, at(table(e.i64(TaskTracker::kFoundProducers)), found_.get()));
-          found_.set(found_.get() + 1);
+          const Val next = table(e.i64(TaskTracker::kNext));
+          const Val found = e.load(e.integer(32), at(next, e.i32(0)));
+          const Val edges = table(e.i64(TaskTracker::kFoundEdges));
+          e.store(writer, at(edges, found * 2));
+          e.store(e.load(e.integer(32), at(next, e.i32(1))), at(edges, found * 2 + 1));
+          e.store(found + 1, at(next, e.i32(0)));
         });
       });
     });
@@ -152,7 +158,6 @@ class TaskInspectorEmitter final : public BodyEmitter {
   const analysis::TaskAnalysis& analysis_;
   bool speculating_ = false;
   Val task_;
-  Variable found_ = e.variable(e.integer(64));
 };
 
 }  // namespace

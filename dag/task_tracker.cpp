@@ -15,8 +15,8 @@ std::size_t TaskTracker::addArray(std::size_t elements, Presumption presumption)
   return arrays_.size() - 1;
 }
 
-std::vector<Ref*> TaskTracker::shortcuts() {
-  std::vector<Ref*> tables{lastConsumer_.data(), found_.data()};
+std::vector<void*> TaskTracker::shortcuts() {
+  std::vector<void*> tables{lastConsumer_.data(), found_.data(), &next_};
   for (Array& array : arrays_)
     tables.push_back(array.presumption == Presumption::OneWriter ? array.writers.data() : nullptr);
   return tables;
@@ -25,7 +25,7 @@ std::vector<Ref*> TaskTracker::shortcuts() {
 void TaskTracker::addEdge(Ref producer) {
   if (producer == kNone || producer == task_ || lastConsumer_[producer] == task_) return;
   lastConsumer_[producer] = task_;
-  graph_.inputs.push_back(producer);
+  found_[next_.producer++] = {producer, next_.step};
 }
 
 void TaskTracker::access(std::size_t array, std::size_t index, AccessKind kind, bool remembered) {
@@ -63,9 +63,13 @@ void TaskTracker::setChanged(std::size_t array, std::size_t index, bool changed)
   tracked.changed[index] = changed;
 }
 
-void TaskTracker::endTask(std::size_t found) {
-  for (std::size_t k = 0; k < found; ++k) graph_.inputs.push_back(found_[k]);
-  graph_.closeNode();
+void TaskTracker::endTask() {
+  for (const Edge edge : std::span(found_).first(next_.producer)) {
+    graph_.graph.inputs.push_back(edge.producer);
+    graph_.steps.push_back(edge.step);
+  }
+  graph_.graph.closeNode();
+  next_ = {0, 0};
   for (std::size_t array = 0; array < arrays_.size(); ++array)
     if (arrays_[array].changedCount) throw PresumptionFailed(array);
   ++task_;

@@ -23,6 +23,12 @@ struct PresumptionFailed : std::exception {
   std::size_t array;
 };
 
+/// Tasks, and for each edge the first step of its consumer that needs it.
+struct SteppedGraph {
+  Graph graph;
+  Buffer<std::uint32_t> steps;
+};
+
 /// Turns the accesses of a loop, streamed in serial order, into the dependences between its tasks.
 class TaskTracker {
  public:
@@ -35,23 +41,27 @@ class TaskTracker {
   void access(std::size_t array, std::size_t index, AccessKind kind, bool remembered);
   /// Notes whether an element of a restorable array now differs from its fill.
   void setChanged(std::size_t array, std::size_t index, bool changed);
-  /// `found` is how many producers the inspector has noted by itself, through `shortcuts`.
-  void endTask(std::size_t found = 0);
+  void endTask();
 
   /// Most accesses to an array with one writer need no call. The inspector ignores those to an element that its task
-  /// has written, and notes the writer of any other that it reads, unless that task's last consumer is its own.
-  enum Shortcut : std::uint8_t { kLastConsumers, kFoundProducers, kFirstWriters };
-  /// Those two tables, and for each array its writers, or null unless it has one writer.
-  [[nodiscard]] std::vector<Ref*> shortcuts();
+  /// has written. For a read of any other written one it adds an `Edge` itself, unless its task is the writer's last
+  /// consumer already. `kNext` is the edge to add: its producer field counts those found, and it has the current step.
+  enum Shortcut : std::uint8_t { kLastConsumers, kFoundEdges, kNext, kFirstWriters };
+  /// The addresses of those, and for each array of its writers, or null unless it has one writer.
+  [[nodiscard]] std::vector<void*> shortcuts();
 
   void beginLaneLoop() { firstLaneIteration_ = laneIteration_ + 1; }
   void beginLaneIteration() { ++laneIteration_; }
   /// False if it conflicts with another iteration of the same run of the lane loop.
   [[nodiscard]] bool laneAccess(std::size_t array, std::size_t index, AccessKind kind);
 
-  [[nodiscard]] Graph graph() && { return std::move(graph_); }
+  [[nodiscard]] SteppedGraph graph() && { return std::move(graph_); }
 
  private:
+  struct Edge {
+    Ref producer;
+    std::uint32_t step;
+  };
   struct Sharer {
     Ref task;
     std::uint32_t next;
@@ -73,9 +83,11 @@ class TaskTracker {
   void addEdge(Ref producer);
 
   std::vector<Array> arrays_;
-  Graph graph_;
+  SteppedGraph graph_;
   Buffer<Ref> lastConsumer_;
-  Buffer<Ref> found_;
+  /// Of the current task.
+  Buffer<Edge> found_;
+  Edge next_{0, 0};
   std::vector<Sharer> sharers_;
   std::uint32_t freeSharers_ = kNone;
   Ref task_ = 0;

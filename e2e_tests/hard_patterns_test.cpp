@@ -26,7 +26,9 @@ class HardPatterns : public SolverTest {
     b.back() = 2 * n - 1;
     inEachStorage([&](Storage storage) {
       const Matrix a = withStorage(arrow(n), storage);
-      EXPECT_TRUE(near(solved(TriangularSolver(a, {}, options), b), ones, 0));
+      const TriangularSolver solver(a, {}, options);
+      // Stages scale the terms before they add them up.
+      EXPECT_TRUE(near(solved(solver, b), ones, solver.plan().stages() ? 16 : 0));
       for (const Factorization kind : {Factorization::Ilu0, Factorization::Ic0})
         EXPECT_TRUE(near(diagonalOf(Factorizer(a, kind, options).factorize(a.values)), ones, 0));
     });

@@ -115,6 +115,7 @@ TEST_P(SolverResources, AMillionRowsTakeNoMoreMemoryWith256RightHandSides) {
   constexpr std::size_t kRows = 1'000'000;
   const Matrix lower = chain(kRows);
   const TriangularSolver solver(lower, {}, counted());
+  memory_->peak = memory_->held;
   const Vector ones(kRows, 1);
   const Vector expected = oneUpTo(kRows);
   Vector x(kRows);
@@ -139,6 +140,7 @@ TEST_P(SolverResources, MemoryDoesNotGrowWithTheRightHandSides) {
   const Matrix lower = chain(kRows);
   for (const Form form : {Form::Direct, Form::Packed}) {
     const TriangularSolver solver(lower, {}, counted({.form = form}));
+    solver.prepare(32, Layout::columnMajor(kRows));
     const std::size_t planned = solver.bytes();
     EXPECT_LE(planned, 100 * (kRows + lower.entries()));
     memory_->peak = memory_->held;

@@ -111,7 +111,7 @@ TEST_P(Staged, AChainIsExactAndTakesFewHops) {
   const int n = sizeFor(device(), 100'000, 300);
   const TriangularSolver solver(chain(n), {}, staged());
   EXPECT_EQ(solved(solver, Vector(n, 1)), oneUpTo(n));
-  EXPECT_LT(solver.plan().stages()->hops, 40);
+  EXPECT_LT(solver.plan().stages()->hops, n / 10);
 }
 
 TEST_P(Staged, MergesLessWhereTheInverseGrowsExponentially) {

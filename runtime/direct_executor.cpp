@@ -111,6 +111,8 @@ class DirectExecutor final : public Executor {
         order = orderByLevel(graph->levels, device.lanes, loop);
         loop.words.set(DirectWord::Order, workspace_.copyOf(order));
         prepareSignals(graph->graph, planning.loop.options().sync_free_ready_count, loop);
+        if (info.hasSteps && schedule_.protocol == DependenceProtocol::Flags)
+          loop.words.set(DirectWord::EdgeSteps, workspace_.copyOf(graph->steps));
         preparePrivateScratch(planning, info, loop);
       }
       for (dag::Ref task = 0; validates && !reordered && task < tasks; ++task) order.push_back(task);

@@ -54,7 +54,7 @@ dag::TaskTracker Inspection::track(const Instance& instance, std::size_t loop, W
   }
   words.setPhaseScalars(instance.scalars);
   words[HostWord::Count] = instance.taskCounts[loop];
-  const std::vector<dag::Ref*> shortcuts = tracker.shortcuts();
+  const std::vector<void*> shortcuts = tracker.shortcuts();
   words[HostWord::Buffer] = addressOf(shortcuts.data());
 
   Word task = 0;
@@ -63,7 +63,7 @@ dag::TaskTracker Inspection::track(const Instance& instance, std::size_t loop, W
     const auto code = std::bit_cast<codegen::AccessCode>(first);
     switch (call) {
       case HostCall::Access: tracker.access(code.array, index, dag::AccessKind(code.kind), code.remembered); break;
-      case HostCall::EndTask: tracker.endTask(first), ++task; break;
+      case HostCall::EndTask: tracker.endTask(), ++task; break;
       case HostCall::MarkChanged:
       case HostCall::MarkRestored: tracker.setChanged(first, index, call == HostCall::MarkChanged); break;
       case HostCall::BeginLaneLoop: tracker.beginLaneLoop(); break;

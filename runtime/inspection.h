@@ -9,8 +9,9 @@
 namespace lcd::runtime {
 
 struct TaskGraph {
-  explicit TaskGraph(dag::Graph built) : graph(std::move(built)) {}
+  explicit TaskGraph(dag::SteppedGraph built) : graph(std::move(built.graph)), steps(std::move(built.steps)) {}
   dag::Graph graph;
+  dag::Buffer<std::uint32_t> steps;
   dag::Levels levels{graph};
 };
 

@@ -31,10 +31,12 @@ std::size_t Stager::roomFor(std::size_t instance) const {
 }
 
 bool Stager::hasRoomToPack() {
-  // Each input takes at least its index. Whether it takes too much more shows once it is built.
+  // Each input takes at least its index, and each node its slot's.
+  // Whether it takes too much more shows once it is built.
   std::size_t least = 0;
   for (std::size_t instance = 0; instance < launcher_.instances().size(); ++instance)
-    least += graphOf(instance).dataflow.graph.inputs.size() * sizeof(dag::Ref);
+    least +=
+        (graphOf(instance).dataflow.graph.inputs.size() + graphOf(instance).dataflow.nodes.size()) * sizeof(dag::Ref);
   return least <= budget_;
 }
 

@@ -75,7 +75,7 @@ Lists producersOf(const std::vector<std::vector<AccessKind>>& tasks, Presumption
     for (const AccessKind kind : accesses) tracker.access(array, 0, kind, true);
     tracker.endTask();
   }
-  return sortedInputsOf(std::move(tracker).graph());
+  return sortedInputsOf(std::move(tracker).graph().graph);
 }
 
 TEST(TaskTracker, ReadersWaitForTheWriterAndTheNextWriterForThem) {
