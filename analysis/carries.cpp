@@ -112,6 +112,17 @@ bool markScan(Carry& carry, llvm::ArrayRef<Carry> all, ir::TasksOp tasks, llvm::
   return true;
 }
 
+/// Whether the statements from the one with `x` to the one with `y`, in the innermost block of both, write `array`.
+bool writesBetween(Operation* x, Operation* y, Value array) {
+  while (!x->getBlock()->findAncestorOpInBlock(*y)) x = x->getParentOp();
+  y = x->getBlock()->findAncestorOpInBlock(*y);
+  if (y->isBeforeInBlock(x)) std::swap(x, y);
+  return llvm::any_of(array.getUsers(), [&](Operation* user) {
+    Operation* statement = ir::isWrite(user) ? x->getBlock()->findAncestorOpInBlock(*user) : nullptr;
+    return statement && !statement->isBeforeInBlock(x) && !y->isBeforeInBlock(statement);
+  });
+}
+
 }  // namespace
 
 bool areSame(Value a, Value b) {
@@ -120,7 +131,8 @@ bool areSame(Value a, Value b) {
   if (a == b) return true;
   return x && y && !x->getNumRegions() && !isa<ir::AtomicOp>(x) && x->getName() == y->getName() &&
          a.getType() == b.getType() && x->getAttrDictionary() == y->getAttrDictionary() &&
-         std::ranges::equal(SmallVector<Value>(x->getOperands()), SmallVector<Value>(y->getOperands()), areSame);
+         std::ranges::equal(SmallVector<Value>(x->getOperands()), SmallVector<Value>(y->getOperands()), areSame) &&
+         !(isa<ir::LoadOp>(x) && writesBetween(x, y, x->getOperand(0)));
 }
 
 bool areDistinct(Value a, Value b) {

@@ -111,6 +111,24 @@ std::variant<dag::Linearity, std::string> linearityWith(bool computesSeeds, cons
   return linearity;
 }
 
+/// Whether a formula adds or subtracts two inputs as they are. That can be exact where their multiples would cancel.
+bool combinesInputs(const Formulas& formulas, const dag::Dataflow& dataflow, const std::vector<bool>& fixedScalars) {
+  const auto isIn = [&](int formula, const Variations& known) {
+    const auto isInput = [&](mlir::OpOperand& use) {
+      return isSummand(use) && !varies(known.at(use.get())) &&
+             (!use.get().getDefiningOp() || ir::isConstant(use.get()));
+    };
+    return formula >= 0 && llvm::any_of(bodyOf(formulas.formulas[formula]).without_terminator(), [&](Operation& op) {
+             return op.getNumOperands() == 2 && known.at(op.getResult(0)) == Variation::Live &&
+                    llvm::all_of(op.getOpOperands(), isInput);
+           });
+  };
+  return llvm::any_of(dataflow.kinds, [&](const dag::NodeKind& kind) {
+    const KindVariations variations(formulas, kind, true, fixedScalars);
+    return isIn(kind.fold, variations.fold) || isIn(kind.finish, variations.finish);
+  });
+}
+
 }  // namespace
 
 bool isSummand(mlir::OpOperand& use) {
@@ -136,8 +154,9 @@ KindVariations::KindVariations(const Formulas& formulas, const dag::NodeKind& ki
 std::variant<dag::Linearity, std::string> linearityOf(const Formulas& formulas, const dag::Dataflow& dataflow,
                                                       const std::vector<bool>& fixedScalars) {
   auto inAllOperands = linearityWith(false, formulas, dataflow, fixedScalars);
-  return std::holds_alternative<dag::Linearity>(inAllOperands) ? inAllOperands
-                                                               : linearityWith(true, formulas, dataflow, fixedScalars);
+  if (std::holds_alternative<dag::Linearity>(inAllOperands) && !combinesInputs(formulas, dataflow, fixedScalars))
+    return inAllOperands;
+  return linearityWith(true, formulas, dataflow, fixedScalars);
 }
 
 }  // namespace lcd::analysis

@@ -1,5 +1,7 @@
 // The first step of staging's update: each node's derivatives, which are the coefficients of its row.
 
+#include <cfloat>
+
 #include "analysis/linearity.h"
 #include "codegen/body_emitter.h"
 #include "codegen/fixed_elements.h"
@@ -11,6 +13,20 @@ namespace {
 
 using analysis::varies;
 using dag::SlopeField;
+
+/// Makes the growth infinite if `result`, a product or quotient of two numbers other than zero, is not a normal one.
+Val inRange(Val result, Val x, Val y) {
+  using enum detail::Operator;
+  Emitter& e = *result.emitter;
+  const auto real = [&](double number) { return e.wrap(frontend::numberConstant(e.b, e.b.getF64Type(), number)); };
+  const ScalarType type = frontend::scalarType(result.getType());
+  const double least = type == ScalarType::Float || type == ScalarType::ComplexFloat ? FLT_MIN : DBL_MIN;
+  const Val isNormal =
+      calculate(real(least), LessEqual, magnitude(result)) & calculate(magnitude(result), Less, real(INFINITY));
+  e.when(~isNormal & calculate(magnitude(x), NotEqual, real(0)) & calculate(magnitude(y), NotEqual, real(0)),
+         [&] { e.atomic(mlir::LLVM::AtomicBinOp::umax, e.pointer(StageWord::Growth), e.toWords(real(INFINITY))[0]); });
+  return result;
+}
 
 /// A formula at the point where all that varies is zero.
 class Tangent {
@@ -43,7 +59,8 @@ class Tangent {
         if (varies(variations_.at(use.get())) || analysis::isSummand(use))
           copy.getDefiningOp()->setOperand(use.getOperandNumber(), slopeOf(use.get()));
       e.b.setInsertionPointAfterValue(copy);
-      slopes[op.getResult(0)] = copy;
+      const auto factor = [&](unsigned k) { return e.wrap(copy.getDefiningOp()->getOperand(k)); };
+      slopes[op.getResult(0)] = analysis::isSummand(op.getOpOperand(0)) ? copy : inRange(copy, factor(0), factor(1));
     }
     return slopeOf(body_.getTerminator()->getOperand(0));
   }
@@ -99,6 +116,7 @@ class NodeEmitter {
  private:
   static constexpr int kFirstInput = static_cast<int>(SlopeField::Count);
 
+  static Val product(Val x, Val y) { return inRange(times(x, y), x, y); }
   Val field(Val position) { return e.load(e.integer(32), record_, position); }
 
   void add(Val coefficient, Val slope) {
@@ -136,8 +154,8 @@ class NodeEmitter {
     forEachTerm([&] { return e.constant(type_, 0); },
                 [&](const Tangent& term, Val position) {
                   for (auto [k, source] : llvm::enumerate(kind_.term))
-                    if (!source.streamed()) add(field(position + k), times(slope, term.slope(k + 1, type_)));
-                  ofStart.set(times(ofStart.get(), term.slope(0, type_)));
+                    if (!source.streamed()) add(field(position + k), product(slope, term.slope(k + 1, type_)));
+                  ofStart.set(product(ofStart.get(), term.slope(0, type_)));
                 });
     return ofStart.get();
   }

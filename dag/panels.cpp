@@ -38,11 +38,6 @@ class Addresses {
 
     firstKey_.assign(PanelAddress::kMaxArrays + 2, panels.slots);
     firstKey_[0] = 0;
-    for (const auto* arrays : {&panels.inputArrays, &panels.outputArrays}) {
-      const auto isHuge = [&](int array) { return elements.arrays()[array].size > PanelAddress::kIndexMask; };
-      if (arrays->size() > PanelAddress::kMaxArrays || std::ranges::any_of(*arrays, isHuge))
-        throw TooLarge("over 13 arrays, or over 2^28 elements in one, to stage");
-    }
     for (std::size_t k = 1; const int array : panels.inputArrays) {
       const std::size_t end = firstKey_[k] + elements.arrays()[array].size;
       std::fill(firstKey_.begin() + static_cast<std::ptrdiff_t>(++k), firstKey_.end(), end);

@@ -3,6 +3,7 @@
 #include <tbb/parallel_for.h>
 
 #include <numeric>
+#include <set>
 
 namespace lcd::dag {
 namespace {
@@ -12,12 +13,30 @@ constexpr auto kOne = static_cast<std::uint32_t>(KnownValue::One);
 
 constexpr std::uint32_t bitOf(std::uint32_t column) { return 1U << column % RowWord::kBits; }
 
+/// Throws unless a `PanelAddress` can name all that the nodes read and write.
+void checkAddresses(const Dataflow& dataflow, const Linearity& linearity) {
+  std::set<int> inputs;
+  std::set<int> outputs;
+  for (const NodeKind& kind : dataflow.kinds) {
+    outputs.insert(kind.output);
+    for (const auto* sources : {&kind.head, &kind.term})
+      for (const OperandSource& source : *sources) inputs.insert(linearity.computesSeeds ? -1 : source.array);
+  }
+  const auto isHuge = [&](int array) { return dataflow.elements.arrays()[array].size > PanelAddress::kIndexMask; };
+  for (std::set<int>* arrays : {&inputs, &outputs}) {
+    arrays->erase(-1);
+    if (arrays->size() > PanelAddress::kMaxArrays || std::ranges::any_of(*arrays, isHuge))
+      throw TooLarge("over 13 arrays, or over 2^28 elements in one, to stage");
+  }
+}
+
 }  // namespace
 
 StageRows::StageRows(const Dataflow& dataflow, const Linearity& linearity, const Regions& regions, std::size_t operands)
     : rowOf(dataflow.nodes.size()), dataflow_(dataflow), regions_(regions), operands_(operands) {
   const std::size_t nodes = dataflow.nodes.size();
   if (nodes * (kSeedsPerNode + 1) > PanelAddress::kIndexMask) throw TooLarge("over 2^24 nodes to stage");
+  checkAddresses(dataflow, linearity);
   stages.firstCarriedWord = nodes * kSeedsPerNode / RowWord::kBits + 1;
   stages.elements = dataflow.elements;
   if (linearity.computesSeeds) stages.elements.add(nodes, linearity.type, false);

@@ -125,6 +125,27 @@ TEST_P(Reductions, SumComplexNumbersAndFloats) {
   EXPECT_EQ(f[0], 3 + total);
 }
 
+TEST_P(Reductions, AKeyThatChangesAfterItsComparisonIsNoMinimum) {
+  const auto track = parallel(
+      [](const Out<double>& x, const Out<double>& result) {
+        Var best = 1e9;
+        loop("i", 0, x.size(), [&](const Int& i) {
+          const Bool isLess = x[i] < best;
+          x[i] += 5;
+          when(isLess, [&] { best = x[i]; });
+        });
+        result[0] = best;
+      },
+      onTarget());
+  Doubles x = digits(600);
+  double expected = 1e9;
+  for (const double value : x) expected = value < expected ? value + 5 : expected;
+  Doubles result(1);
+  track(x, result);
+  EXPECT_EQ(result[0], expected);
+  EXPECT_NE(track.plan(x, result).schedule().form, Form::Parallel);
+}
+
 TEST_P(Reductions, FindTheFirstOrLastOfEqualExtrema) {
   const auto locate = parallel(
       [](In<double> x, Out<double> value, Out<std::int32_t> at) {

@@ -244,6 +244,32 @@ TEST_P(Staged, TakesCoefficientsThatTheLoopAccumulates) {
   }
 }
 
+TEST_P(Staged, KeepsAnExactDifferenceOfInputsExact) {
+  const auto differentiate = parallel(
+      [](const Fixed<double>& step, const In<double>& u, const Out<double>& y) {
+        loop("i", 1, y.size(), [&](const Int& i) { y[i] = 0.5 * y[i - 1] + (u[i] - u[i - 1]) / step[0]; });
+      },
+      staged());
+  Vector u(100);
+  for (int i = 0; i < 100; ++i) u[i] = 1e9 + i * 0x1p-20;
+  Vector y(100);
+  differentiate(Vector{3e-7}, u, y);
+  EXPECT_NEAR(y.back(), 2 * 0x1p-20 / 3e-7, 1e-13);
+}
+
+TEST_P(Staged, SubstitutesWhereACoefficientWouldUnderflow) {
+  const auto plan = parallel(
+                        [](const Fixed<double>& a, const In<double>& u, const Out<double>& y) {
+                          loop("i", 1, y.size(), [&](const Int& i) { y[i] = 0.5 * y[i - 1] + u[i] / a[0] / a[0]; });
+                        },
+                        staged())
+                        .plan(Vector{1}, ofSize<const double>(100), ofSize<double>(100));
+  plan.update({}, Vector{1e170});
+  Vector y(100);
+  plan.run({}, Vector(100, 1e300), y);
+  EXPECT_NEAR(y.back(), 2e-40, 1e-54);
+}
+
 TEST_P(Staged, NamesTheLineThatIsNotLinear) {
   const auto logistic = parallel(
       [](const Out<double>& y) { loop("i", 1, y.size(), [&](const Int& i) { y[i] = y[i - 1] * (1.0 - y[i - 1]); }); },

@@ -40,6 +40,14 @@ TEST(Staging, EveryBudgetIsKept) {
   EXPECT_THAT(forms, testing::ElementsAre(Form::Direct, Form::Packed, Form::Staged));
 }
 
+TEST(Staging, AnArrayPastItsLimitLeavesTheLoopPacked) {
+  const auto sample = [](const In<float>& u, const Out<float>& y) {
+    loop("i", 1, y.size(), [&](const Int& i) { y[i] = 0.5F * y[i - 1] + u[i * 100'000]; });
+  };
+  EXPECT_EQ(parallel(sample, onGpu()).plan(ofSize<const float>(300'000'000), ofSize<float>(3000)).schedule().form,
+            Form::Packed);
+}
+
 TEST(Staging, ExplainSaysWhatRulesThemOut) {
   const auto damp = [](const Var<double>& factor, const Out<double>& y) {
     loop("i", 1, y.size(), [&](const Int& i) { y[i] += factor * y[i - 1]; });
