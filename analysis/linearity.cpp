@@ -56,6 +56,7 @@ SmallVector<Variation> variationsOf(const std::vector<dag::OperandSource>& sourc
 std::vector<std::vector<bool>> findZeros(const dag::Dataflow& dataflow) {
   const dag::Ref zero = dataflow.elements.refOf(dataflow.elements.arrays().size() - 1, 0);
   std::vector<std::vector<bool>> zeros;
+  zeros.reserve(dataflow.kinds.size());
   for (const dag::NodeKind& kind : dataflow.kinds) zeros.emplace_back(kind.head.size(), true);
   for (std::size_t node = 0; node < dataflow.nodes.size(); ++node) {
     std::vector<bool>& ofKind = zeros[dataflow.nodes[node].kind];

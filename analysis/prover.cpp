@@ -134,7 +134,7 @@ class Prover::Query {
     }
     if (isa<arith::AddIOp>(op)) return in(0) + in(1);
     if (isa<arith::SubIOp>(op)) return in(0) - in(1);
-    if (isa<arith::MulIOp>(op)) return in(0) * in(1);
+    if (isa<arith::MulIOp>(op)) return product(in(0).simplify(), in(1).simplify());
     if (isa<arith::MinSIOp>(op)) return z3::min(in(0), in(1));
     if (isa<arith::MaxSIOp>(op)) return z3::max(in(0), in(1));
     if (isa<arith::DivSIOp, arith::RemSIOp>(op) && mlir::getConstantIntValue(op->getOperand(1)).value_or(0) > 0) {
@@ -152,6 +152,30 @@ class Prover::Query {
     if (auto load = dyn_cast<ir::LoadOp>(op); load && load.getUnchanging())
       return read(ir::arrayId(load.getArray()), in(1));
     return unknown(value);
+  }
+
+  /// Z3's nonlinear arithmetic can run without end, whatever its resource limit. So a product of two unknowns is an
+  /// opaque function, with the linear facts that strides and flattened subscripts need.
+  z3::expr product(const z3::expr& a, const z3::expr& b) {
+    if (a.is_numeral() || b.is_numeral()) return a * b;
+    const z3::func_decl times = z3_.function("times", z3_.int_sort(), z3_.int_sort(), z3_.int_sort());
+    z3::expr result = times(a, b);
+    assume(result == times(b, a));
+    for (const auto& [count, stride] : {std::pair(a, b), {b, a}}) {
+      auto& multiples =
+          multiples_.try_emplace(stride.id(), stride, Multiples{{z3_.int_val(0), z3_.int_val(0)}}).first->second.second;
+      for (const auto& [other, ofOther] : multiples) {
+        for (const int sign : {1, -1}) {
+          const z3::expr steps = (count - other) * sign;
+          const z3::expr distance = (result - ofOther) * sign;
+          instance(steps == 0, distance == 0);
+          instance(steps == 1, distance == stride);
+          instance(steps > 0, z3::ite(stride >= 0, distance >= stride, distance <= stride));
+        }
+      }
+      multiples.emplace_back(count, result);
+    }
+    return result;
   }
 
   /// Some function of the subscripts, from which each can be told again.
@@ -298,6 +322,9 @@ class Prover::Query {
   Operation* scope_;
   std::map<std::pair<void*, int>, z3::expr> terms_;
   std::map<int, std::map<unsigned, z3::expr>> reads_;
+  /// For each factor, by its id: itself, and what it has been multiplied by, with the products.
+  using Multiples = std::vector<std::pair<z3::expr, z3::expr>>;
+  std::map<unsigned, std::pair<z3::expr, Multiples>> multiples_;
   int unknowns_ = 0;
   std::size_t instances_ = 0;
 };

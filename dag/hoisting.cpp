@@ -15,6 +15,7 @@ Fate fateIfFixed(const Dataflow& dataflow, const NodeKind& kind) {
 /// Empty unless some node with inputs is hoisted.
 std::vector<Fate> decideFates(const Dataflow& dataflow) {
   std::vector<Fate> ofKind;
+  ofKind.reserve(dataflow.kinds.size());
   for (const NodeKind& kind : dataflow.kinds) ofKind.push_back(fateIfFixed(dataflow, kind));
   if (!std::ranges::count(ofKind, Fate::Hoisted)) return {};
   std::vector<Fate> fates(dataflow.nodes.size(), Fate::Stays);

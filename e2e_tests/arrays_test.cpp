@@ -59,6 +59,8 @@ TEST(TensorViews, RefuseWrongShapesAndBounds) {
   refuses("more than 2^48", [&] { return Matrix(memory, {1LL << 40, 1LL << 40}); });
   refuses("a view of rank 3 cannot be 3 x 4", [&] { return TensorView<double, 3>(memory, view.shape()); });
   refuses("index 0 is out of range for dimension 1, which has 4 elements counted from 1", [&] { return view(1, 0); });
+  refuses("index 9 is out of range for dimension 1",
+          [&] { return TensorView<double, 3>(memory, {2, 2, 2}).slice(1, 9, kAll); });
   refuses("has no dimension 2", [&] { return view.extent(2); });
   refuses("dimension 0 has no slice from 2 to 5", [&] { return view.slice(Slice{2, 5}, kAll); });
   refuses("has gaps", [&]() -> ArrayView<double> { return view.slice(kAll, 2); });

@@ -180,5 +180,18 @@ TEST(ProofEffort, WhenZ3AnswersUnknownTheInspectorDoesTheWork) {
   EXPECT_EQ(unproved.statistics(), (GraphStatistics{.tasks = 16, .edges = 24, .levels = 7, .widest_level = 4}));
 }
 
+TEST(Products, StridesAndFlattenedSubscriptsAreProvedWithoutNonlinearArithmetic) {
+  const auto rows = [](const Int& width, const Out<double>& x) {
+    loop("i", 0, 10,
+         [&](const Int& i) { loop("j", 1, width, [&](const Int& j) { x[i * width + j] *= x[i * width + j - 1]; }); });
+  };
+  const auto overlapping = [](const Int& width, const Out<double>& x) {
+    loop("i", 0, 10, [&](const Int& i) { loop("j", 0, width + 1, [&](const Int& j) { x[i * width + j] = i; }); });
+  };
+  const Options direct = onGpu({.form = Form::Direct});
+  EXPECT_FALSE(parallel(rows, direct).plan(4, ofSize<double>(41)).statistics());
+  EXPECT_EQ(parallel(overlapping, direct).plan(4, ofSize<double>(41)).statistics().value().levels, 10);
+}
+
 }  // namespace
 }  // namespace lcd::test

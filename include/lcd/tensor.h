@@ -50,14 +50,17 @@ class TensorView {
     static_assert(sizeof...(Picks) == kRank, "a slice takes one pick for each dimension");
     Shape shape = shape_;
     std::size_t offset = 0;
-    int dimension = 0;
+    int dimension = kRank;
     const auto take = [&]<class Pick>(const Pick& pick) {
       if constexpr (std::integral<Pick>)
-        offset += shape.fix(dimension, static_cast<std::int64_t>(pick));
+        offset += shape.fix(--dimension, static_cast<std::int64_t>(pick));
       else
-        offset += shape.narrow(dimension++, pick);
+        offset += shape.narrow(--dimension, pick);
     };
-    (take(picks), ...);
+    // From the last, so that dropping a dimension renumbers none that an error could still name.
+    [&]<std::size_t... k>(std::index_sequence<k...>) {
+      (take(std::get<kRank - 1 - k>(std::tie(picks...))), ...);
+    }(std::index_sequence_for<Picks...>());
     T* start = data() && shape.size() ? data() + offset : data();
     return TensorView<T, (!std::integral<Picks> + ...)>({start, shape.span(), memory_.onDevice()}, shape);
   }
