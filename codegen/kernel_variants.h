@@ -4,7 +4,6 @@
 
 #include <optional>
 
-#include "codegen/abi.h"
 #include "dag/dataflow.h"
 
 namespace lcd::codegen {
@@ -100,9 +99,6 @@ struct SlopeVariant {
   std::vector<dag::NodeKind> kinds;
   auto operator<=>(const SlopeVariant&) const = default;
 };
-
-/// Otherwise an item takes a thread.
-constexpr bool takesAWarp(StageTask task) { return task == StageTask::Multiply || task == StageTask::Unwind; }
 
 struct StageVariant {
   KernelTarget target;

@@ -34,13 +34,13 @@ class StageEmitter {
 
   void run(StageTask task) {
     const Val first = e.word(KernelWord::First);
-    const int team = takesAWarp(task) ? lanes_ : 1;
+    const int team = task == StageTask::Gather ? 1 : lanes_;
     e.shareAmongTeams(e.word(KernelWord::End) - first, variant_.threads, team, [&](Val offset) {
       const Val item = (first + offset).as(32);
       switch (task) {
         case StageTask::Multiply: return multiply(item);
         case StageTask::WeighSeeds: return weighSeed(item);
-        case StageTask::MeasureRows: return e.store(norm(item, true), bound(item));
+        case StageTask::MeasureRows: return measureRow(item);
         case StageTask::Unwind: return unwind(item);
         case StageTask::Judge: return judge(item);
         default:
@@ -59,9 +59,12 @@ class StageEmitter {
   Val real(double number) { return e.wrap(frontend::numberConstant(e.b, real_, number)); }
   Val bound(Val number) { return e.at(e.pointer(StageWord::Bounds), number, real_); }
   Val weight(Val seed) { return e.at(e.pointer(StageWord::Weights), seed, real_); }
+  Val sumOfLanes(const Variable& part) { return reduceLanes(e, analysis::Combiner::Sum, part.get(), e.i32(lanes_)); }
   Val hasBit(Val mask, Val bit) { return (mask >> bit & 1) != 0; }
-  Val countBits(Val mask) { return e.intrinsic("llvm.ctpop.i32", e.integer(32), {mask}); }
-  Val valueNumber(Val firstValue, Val mask, Val bit) { return firstValue + countBits(mask & ((e.i32(1) << bit) - 1)); }
+  Val valueNumber(Val firstValue, Val mask, Val bit) {
+    return firstValue + e.intrinsic("llvm.ctpop.i32", e.integer(32), {mask & ((e.i32(1) << bit) - 1)});
+  }
+  void forEachBit(llvm::function_ref<void(Val)> body) { e.loop(lane_, e.i32(RowWord::kBits), e.i32(lanes_), body); }
 
   /// The mask and the first value of a row's word with this index. The mask is zero if there is none.
   std::pair<Val, Val> findWord(Val number, Val wanted) {
@@ -117,24 +120,22 @@ class StageEmitter {
 
   /// One, for the node itself, plus the magnitudes of the row's coefficients: of the seeds too, if `weighsSeeds`.
   Val norm(Val number, bool weighsSeeds) {
-    const Variable total = e.variable(real(1));
+    const Variable part = e.variable(real(0));
     e.loop(row(number)[&StageRow::firstWord], row(number)[&StageRow::endWord], e.i32(1), [&](Val position) {
       const auto columns = word(position);
       const Val isCarried = columns[&RowWord::index] >= e.word(StageWord::FirstCarriedWord).as(32);
-      const Variable mask = e.variable(e.select(isCarried | e.boolean(weighsSeeds), columns[&RowWord::mask], e.i32(0)));
-      const Variable at = e.variable(columns[&RowWord::firstValue]);
-      e.loopWhile([&] { return mask.get() != 0; },
-                  [&] {
-                    const Val rest = mask.get() & (mask.get() - 1);
-                    const Val seed = columns[&RowWord::index] * RowWord::kBits + countBits(mask.get() - rest - 1);
-                    const Variable factor = e.variable(real(1));
-                    e.when(~isCarried, [&] { factor.set(e.load(real_, weight(seed))); });
-                    addTo(total, times(magnitude(value(at.get())), factor.get()));
-                    mask.set(rest);
-                    at.set(at.get() + 1);
-                  });
+      forEachBit([&](Val bit) {
+        e.when(hasBit(columns[&RowWord::mask], bit), [&] {
+          const Val size = magnitude(value(valueNumber(columns[&RowWord::firstValue], columns[&RowWord::mask], bit)));
+          const auto addSeed = [&] {
+            if (weighsSeeds)
+              addTo(part, times(size, e.load(real_, weight(columns[&RowWord::index] * RowWord::kBits + bit))));
+          };
+          e.when(isCarried, [&] { addTo(part, size); }, addSeed);
+        });
+      });
     });
-    return total.get();
+    return plus(real(1), sumOfLanes(part));
   }
 
   /// A seed is its node less the carried part of the row, which bounds it.
@@ -148,7 +149,12 @@ class StageEmitter {
     const Val isInRange = calculate(scale, Less, real(limit)) & calculate(real(1 / limit), Less, scale);
     const Val result =
         e.select(calculate(scale, Equal, real(0)), real(0), e.select(isInRange, quotient, real(INFINITY)));
-    e.store(result, weight(seed));
+    e.when(lane_ == 0, [&] { e.store(result, weight(seed)); });
+  }
+
+  void measureRow(Val number) {
+    const Val result = norm(number, true);
+    e.when(lane_ == 0, [&] { e.store(result, bound(number)); });
   }
 
   void unwind(Val number) {
@@ -159,8 +165,7 @@ class StageEmitter {
       const Val factor = magnitude(value(made[&StageRow::firstFactor] + k));
       addTo(part, times(factor, e.load(real_, bound(index(StageWord::Sources, firstSource + k)))));
     });
-    const Val added =
-        plus(reduceLanes(e, analysis::Combiner::Sum, part.get(), e.i32(lanes_)), e.load(real_, bound(number)));
+    const Val added = plus(sumOfLanes(part), e.load(real_, bound(number)));
     const Val previous = bound(made[&StageRow::previous]);
     e.when(lane_ == 0, [&] { e.store(plus(e.load(real_, previous), added), previous); });
   }
@@ -170,7 +175,7 @@ class StageEmitter {
     const Val growth = calculate(e.load(real_, bound(number)), detail::Operator::Divide, norm(number, false));
     const Val bits = e.toWords(magnitude(growth))[0];
     const Val worst = e.pointer(StageWord::Growth);
-    e.when(e.load(e.integer(64), worst, Memory::Relaxed).below(bits),
+    e.when((lane_ == 0) & e.load(e.integer(64), worst, Memory::Relaxed).below(bits),
            [&] { e.atomic(mlir::LLVM::AtomicBinOp::umax, worst, bits); });
   }
 

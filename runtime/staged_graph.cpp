@@ -81,7 +81,7 @@ void StagedGraph::planLaunches(const Planning& planning, std::size_t instance, c
 
   const auto kernel = load(compiler.stageKernel({device, threads, variant_.type}));
   const auto add = [&](StageTask task, std::size_t first, std::size_t end) {
-    if (first < end) launches_.push_back({kernel, first, end, codegen::takesAWarp(task) ? device.lanes : 1, task});
+    if (first < end) launches_.push_back({kernel, first, end, task == StageTask::Gather ? 1 : device.lanes, task});
   };
   for (const dag::StageStep& step : stages.steps) add(StageTask::Multiply, step.firstWord, step.endWord);
   add(StageTask::WeighSeeds, 0, stages.rowOfSeed.size());
