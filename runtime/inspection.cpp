@@ -55,7 +55,7 @@ dag::TaskTracker Inspection::track(const Instance& instance, std::size_t loop, W
   words.setPhaseScalars(instance.scalars);
   words[HostWord::Count] = instance.taskCounts[loop];
   const std::vector<void*> shortcuts = tracker.shortcuts();
-  words[HostWord::Buffer] = addressOf(shortcuts.data());
+  words[HostWord::Buffer] = addressOf(static_cast<const void*>(shortcuts.data()));
 
   Word task = 0;
   const auto inspector = hostFunction(loop_.compiler().taskInspector(instance.phase, loop));

@@ -45,9 +45,9 @@ struct Schedule {
   int threads_per_block = 1;
   /// Iterations (direct) or terms (packed) that a lane has in flight.
   int unroll = 1;
-  /// Direct: 1, or a whole number of warps.
+  /// Direct: a power of two within a warp, or a whole number of warps.
   int lanes_per_task = 1;
-  /// Direct: one thread runs the tasks in serial order, so no graph is needed.
+  /// One thread runs the tasks. In the direct form they go in serial order, so no graph is needed.
   bool serial = false;
   /// Packed.
   Tiling tiling;
