@@ -23,6 +23,8 @@ constexpr double kTermsPerHop = 1024;
 constexpr double kStreamBytes = 7;
 constexpr double kPadding = 1.25;
 
+double termBytes(std::size_t valueBytes) { return kPadding * (static_cast<double>(valueBytes) + kStreamBytes); }
+
 /// The union of some rows' patterns.
 class ColumnSet {
  public:
@@ -224,7 +226,7 @@ class Stager {
       offer.price += offer.terms * kNodePrice;
     }
     double room = static_cast<double>(limits_.bytes) - static_cast<double>(rows_.stages.bytes(valueBytes_)) -
-                  (terms_ + offer.terms) * termBytes();
+                  (terms_ + offer.terms) * termBytes(valueBytes_);
     for (const Pair& pair : pairs_) {
       double terms = 0;
       double products = 0;
@@ -245,7 +247,7 @@ class Stager {
       }
       const double lengthened = std::max(0.0, longest - std::max<double>(longestBefore, kTermsPerHop / 2));
       const double price = terms + kProductPrice * products + (lengthened / kTermsPerHop - 1) * hop;
-      bytes += terms * termBytes();
+      bytes += terms * termBytes(valueBytes_);
       offer.lacksRoom |= price < 0 && bytes > room;
       offer.merges.push_back(price < 0 && longest < limits_.operands && bytes <= room);
       if (!offer.merges.back()) continue;
@@ -255,7 +257,6 @@ class Stager {
     }
     return offer;
   }
-  [[nodiscard]] double termBytes() const { return kPadding * (static_cast<double>(valueBytes_) + kStreamBytes); }
 
   void merge(const std::vector<bool>& merges) {
     Stages& out = rows_.stages;
@@ -328,8 +329,7 @@ class Stager {
 
 std::size_t Stages::bytes(std::size_t valueBytes) const {
   const auto of = [](const auto&... arrays) { return (std::span(arrays).size_bytes() + ...); };
-  const double streams =
-      kPadding * (static_cast<double>(valueBytes) + kStreamBytes) * static_cast<double>(network.inputs.size());
+  const double streams = termBytes(valueBytes) * static_cast<double>(network.inputs.size());
   return of(slopeOffsets, slopeInputs, rows, words, sources, rowOfSeed) + values * valueBytes +
          rows.size() * 2 * sizeof(float) + static_cast<std::size_t>(streams);
 }

@@ -7,8 +7,9 @@
 namespace lcd::runtime {
 
 std::size_t Stager::largest() const {
+  const dag::LeveledDataflow* graph = inspection_.dataflow();
   std::size_t instance = 0;
-  while (&graphOf(instance) != inspection_.dataflow()) ++instance;
+  while (&graphOf(instance) != graph) ++instance;
   return instance;
 }
 
@@ -50,12 +51,13 @@ const std::string& Stager::obstacle() {
   if (obstacle_) return *obstacle_;
   if (!inspection_.dataflow()) return obstacle_.emplace(inspection_.traits().obstacleToPacking);
   if (inspection_.dataflow()->dataflow.nodes.empty()) return obstacle_.emplace();
-  if (const auto* why = std::get_if<std::string>(&linearityOf(largest()))) return obstacle_.emplace(*why);
-  const std::size_t least = dag::leastStagedBytes(graphOf(largest()).dataflow, linearity(largest()).type);
-  return obstacle_.emplace(least <= roomFor(largest())
-                               ? ""
-                               : fmt::format("it would take {} MB more than the memory budget leaves",
-                                             ((least - roomFor(largest())) >> 20) + 1));
+  const std::size_t instance = largest();
+  if (const auto* why = std::get_if<std::string>(&linearityOf(instance))) return obstacle_.emplace(*why);
+  const std::size_t least = dag::leastStagedBytes(graphOf(instance).dataflow, linearity(instance).type);
+  const std::size_t room = roomFor(instance);
+  if (least <= room) return obstacle_.emplace();
+  return obstacle_.emplace(
+      fmt::format("it would take {} MB more than the memory budget leaves", ((least - room) >> 20) + 1));
 }
 
 std::vector<int> Stager::distinctCuts(std::vector<int> cuts) {
