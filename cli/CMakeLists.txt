@@ -21,9 +21,16 @@ target_link_libraries(lcd_cli PRIVATE
 # Parsing and printing take no time to run, and most of this folder's time to optimise.
 set_source_files_properties(command_line.cpp report.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
-add_executable(cli_tests tests/commands_test.cpp tests/errors_test.cpp tests/solve_test.cpp)
-add_dependencies(cli_tests lcd_cli)
-target_compile_definitions(cli_tests PRIVATE LCD_PROGRAM="$<TARGET_FILE:lcd_cli>")
+# It has the real driver's name, so it stays out of the folder where other programs look for libraries.
+add_library(old_cuda_driver SHARED tests/old_driver.cpp)
+set_target_properties(old_cuda_driver PROPERTIES
+  OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/old_driver)
+
+add_executable(cli_tests tests/commands_test.cpp tests/errors_test.cpp tests/faults_test.cpp tests/solve_test.cpp)
+add_dependencies(cli_tests lcd_cli old_cuda_driver)
+target_compile_definitions(cli_tests PRIVATE
+  LCD_PROGRAM="$<TARGET_FILE:lcd_cli>" LCD_OLD_DRIVER_FOLDER="$<TARGET_FILE_DIR:old_cuda_driver>"
+  LCD_MANUAL="${PROJECT_SOURCE_DIR}/docs/cli.md")
 target_compile_options(cli_tests PRIVATE -O0)
 target_link_libraries(cli_tests PRIVATE lcd lcd_test_support nlohmann_json::nlohmann_json)
 gtest_discover_tests(cli_tests DISCOVERY_MODE PRE_TEST)

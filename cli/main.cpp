@@ -1,4 +1,8 @@
+#include <unistd.h>
+
+#include <csignal>
 #include <iostream>
+#include <system_error>
 
 #include "cli/commands.h"
 
@@ -25,13 +29,30 @@ int fail(int status, const std::string& message) {
   return status;
 }
 
+/// The process still ends by the signal, so that a shell's loop around it stops too.
+void reportInterrupt(int signal) {
+  constexpr std::string_view kMessage = "\nlcd: interrupted\n";
+  std::ignore = write(STDERR_FILENO, kMessage.data(), kMessage.size());
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+void handleSignals() {
+  // A job in the background is started with Ctrl-C ignored.
+  if (std::signal(SIGINT, reportInterrupt) == SIG_IGN) std::signal(SIGINT, SIG_IGN);
+  for (const int ofFailedWrite : {SIGPIPE, SIGXFSZ}) std::signal(ofFailedWrite, SIG_IGN);
+}
+
 int run(int argc, const char* const* argv) try {
+  handleSignals();
   if (const std::optional<Request> request = parseCommandLine(argc, argv)) {
     const Report report = execute(*request);
     std::cout << (request->json ? asJson(report) : asText(report));
     if (!report.failure.empty() && std::cout.flush()) return fail(kNumericalFailure, report.failure);
   }
-  return std::cout.flush() ? 0 : fail(kBadUsageOrInput, "cannot write to standard output");
+  return std::cout.flush()
+             ? 0
+             : fail(kBadUsageOrInput, "cannot write to standard output: " + std::generic_category().message(errno));
 } catch (const LoopFailure& failure) {
   const std::string message = failure.what();
   const bool endsInRow = message.ends_with(" " + std::to_string(failure.index()));

@@ -113,6 +113,33 @@ TEST_F(HipRuntime, ACapturedRunOnlyEnqueuesAndUsesExternalEvents) {
   }
 }
 
+TEST_F(HipRuntime, AnArrayOfAnotherDeviceIsRefusedBeforeAnyLaunch) {
+  const TriangularSolver solver(lower, {}, options);
+  const TriangularSolver onCpu(lower, {}, {.device = Device(Target::Cpu)});
+  DeviceArray own(device, Vector(2 * lower.rows));
+  DeviceArray foreign(Device(Target::Hip, 2), Vector(2 * lower.rows));
+  DeviceArray host(Device(Target::Cpu), Vector(lower.rows));
+  const auto lastColumn = [&](DeviceArray<double>& block) { return onDevice(block.data() + lower.rows, lower.rows); };
+  const auto isElsewhere = [](const std::string& name) {
+    return throwsWith<InputError>(name + " is in the memory of HIP device 2, but is used on another device");
+  };
+  const Layout layout = Layout::columnMajor(lower.rows);
+  const DeviceArray values(Device(Target::Hip, 2), lower.values);
+  const DeviceArray indices(Device(Target::Hip, 2), lower.indices);
+  const MatrixView<> matrix(lower.rows, lower.cols, Storage::Csr, lower.offsets, indices, values);
+  hip.calls.clear();
+
+  EXPECT_THAT([&] { solver.solve(lastColumn(own), lastColumn(foreign)); }, isElsewhere("x"));
+  EXPECT_THAT([&] { solver.solve({}, 2, foreign, layout, own, layout); }, isElsewhere("b"));
+  EXPECT_THAT([&] { solver.update({}, values); }, isElsewhere("values"));
+  EXPECT_THAT([&] { TriangularSolver(matrix, {}, options); }, isElsewhere("values"));
+  EXPECT_THAT([&] { onCpu.solve(lastColumn(foreign), host); }, isElsewhere("b"));
+  EXPECT_THAT([&] { TriangularSolver(matrix, {}, {.device = Device(Target::Cpu)}); }, isElsewhere("an array"));
+  EXPECT_THAT([&] { solver.solve(host, host); }, throwsWith<InputError>("b is passed as device memory, but is host"));
+  EXPECT_THAT(callsOf("hipModuleLaunchKernel"), IsEmpty());
+  EXPECT_NO_THROW(solver.solve(lastColumn(own), lastColumn(own)));
+}
+
 TEST_F(HipRuntime, RunningOutOfMemoryNamesTheSize) {
   hip.failures["hipMalloc"] = kOutOfMemory;
   EXPECT_THAT([&] { (void)device.allocate(4096); },

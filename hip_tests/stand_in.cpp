@@ -42,6 +42,12 @@ hipError_t destroy(void* handle) {
   return hipSuccess;
 }
 
+struct Allocation {
+  std::size_t bytes;
+  int device;
+};
+std::map<char*, Allocation, std::greater<>> allocations;
+
 /// The only flag makes an event external, which it can be only in a capture.
 hipError_t useEvent(hipEvent_t event, hipStream_t stream, unsigned flags) {
   return validIf(standIn().live.contains(event) && (flags == 0 || (flags == 1 && stream == standIn().capturing)));
@@ -135,11 +141,34 @@ hipError_t hipSetDevice(int device) {
 }
 
 hipError_t hipMalloc(void** memory, std::size_t bytes) {
-  return serve(__func__, [&] { return standIn().capturing ? unlessCapturing() : create(memory, bytes); });
+  return serve(__func__, [&] {
+    if (standIn().capturing) return unlessCapturing();
+    const hipError_t result = create(memory, bytes);
+    allocations[static_cast<char*>(*memory)] = {bytes, standIn().device};
+    return result;
+  });
 }
 
 hipError_t hipFree(void* memory) {
-  return serve(__func__, [&] { return destroy(memory); });
+  return serve(__func__, [&] {
+    allocations.erase(static_cast<char*>(memory));
+    return destroy(memory);
+  });
+}
+
+hipError_t hipPointerGetAttribute(void* data, hipPointer_attribute attribute, hipDeviceptr_t memory) {
+  // ROCm 6 renumbered the types.
+  constexpr int kDeviceMemory = 2;
+  return serve(__func__, [&] {
+    auto* address = static_cast<char*>(memory);
+    const auto found = allocations.lower_bound(address);
+    if (found == allocations.end() || address >= found->first + found->second.bytes) return hipErrorInvalidValue;
+    const std::map<hipPointer_attribute, int> values{{HIP_POINTER_ATTRIBUTE_MEMORY_TYPE, kDeviceMemory},
+                                                     {HIP_POINTER_ATTRIBUTE_IS_MANAGED, 0},
+                                                     {HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL, found->second.device}};
+    *static_cast<int*>(data) = values.at(attribute);
+    return hipSuccess;
+  });
 }
 
 hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t bytes, hipMemcpyKind kind, hipStream_t stream) {

@@ -19,6 +19,12 @@ namespace {
 constexpr std::size_t kBlockBytes = 1 << 20;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
+/// Whether the first line ends in carriage returns that no line feed follows.
+bool endsLinesInReturns(std::string_view start) {
+  const std::size_t next = start.find_first_not_of("\r \t", start.find_first_of("\r\n"));
+  return next != std::string_view::npos && start[next] != '\n';
+}
+
 }  // namespace
 
 InputFile::InputFile(const std::filesystem::path& path, std::string_view memberSuffix)
@@ -29,8 +35,8 @@ InputFile::InputFile(const std::filesystem::path& path, std::string_view memberS
 
   for (const auto support :
        {archive_read_support_filter_gzip, archive_read_support_filter_xz, archive_read_support_filter_bzip2,
-        archive_read_support_filter_zstd, archive_read_support_format_tar, archive_read_support_format_empty,
-        archive_read_support_format_raw})
+        archive_read_support_filter_zstd, archive_read_support_format_tar, archive_read_support_format_zip,
+        archive_read_support_format_empty, archive_read_support_format_raw})
     support(archive_.get());
   if (archive_read_open_filename(archive_.get(), path.c_str(), kBlockBytes) != ARCHIVE_OK) failInArchive();
   seekMember(memberSuffix);
@@ -70,6 +76,8 @@ std::optional<TextBlock> InputFile::nextBlock() {
   std::string& text = block.text;
   for (std::size_t searched = text.size(); !atEnd_; searched = text.size()) {
     readMore(text);
+    if (nextLine_ == 1 && searched == 0) endsLinesInReturns_ = endsLinesInReturns(text);
+    if (endsLinesInReturns_) std::replace(text.data() + searched, text.data() + text.size(), '\r', '\n');
     const std::size_t firstFeed = text.find('\n', searched);
     if (std::min(firstFeed, text.size()) > kMaxLineBytes)
       throw InputError(fmt::format("line {}: longer than the limit of {} MiB", nextLine_, kMaxLineBytes >> 20));
@@ -80,9 +88,11 @@ std::optional<TextBlock> InputFile::nextBlock() {
     break;
   }
   if (block.firstLine == 1 && text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  if (block.firstLine == 1 && (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")))
+    throw InputError("the text is UTF-16; save it as UTF-8 or ASCII");
   if (text.empty()) return std::nullopt;
   if (text.back() != '\n') {
-    // The last line, or the whole of a file whose lines end in carriage returns alone.
+    // The last line, which may be many if an editor changed the endings on the way.
     std::ranges::replace(text, '\r', '\n');
     text += '\n';
   }

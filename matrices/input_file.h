@@ -35,6 +35,7 @@ class InputFile {
 
   std::unique_ptr<archive, int (*)(archive*)> archive_;
   bool atEnd_ = false;
+  bool endsLinesInReturns_ = false;
   std::optional<TextBlock> returned_;
   std::string unfinishedLine_;
   std::int64_t nextLine_ = 1;

@@ -50,6 +50,13 @@ std::string_view LineParser::word() {
   return {begin, next_};
 }
 
+void LineParser::refuseSpreadsheetError() const {
+  if (*next_ != '#') return;
+  const std::string_view cell = LineParser(*this).word();
+  if (cell == "#N/A" || (cell.size() > 2 && (cell.ends_with('!') || cell.ends_with('?'))))
+    fail(fmt::format("{} is a spreadsheet's error, not a number", quoteWord(cell)));
+}
+
 std::string_view LineParser::numberText(std::string_view what) {
   if (atLineEnd()) fail(fmt::format("{} is missing", what));
   const char* begin = next_;

@@ -56,6 +56,9 @@ class LineParser {
     skipLine();
   }
 
+  /// Where no count would show that a value is missing, a cell like #N/A or #DIV/0! must not pass for a comment.
+  void refuseSpreadsheetError() const;
+
   /// The next run of characters up to a space, even in a comment. Empty at the end of the line.
   std::string_view word();
 
@@ -80,7 +83,8 @@ class LineParser {
  private:
   static bool isSpace(char c) { return c == ' ' || c == '\t' || c == '\r'; }
   static bool endsData(char c) { return c == '\n' || c == '%' || c == '#'; }
-  static bool endsNumber(char c) { return isSpace(c) || endsData(c); }
+  /// Not at a #, or Windows' 1.#INF and 1.#QNAN would be read as 1.
+  static bool endsNumber(char c) { return isSpace(c) || c == '\n' || c == '%'; }
 
   void skipSpaces() {
     while (isSpace(*next_)) ++next_;

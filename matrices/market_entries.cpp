@@ -190,9 +190,11 @@ std::vector<double> readPlainNumbers(InputFile& file) {
   std::vector<double> numbers;
   std::size_t lines = 0;
   while (const std::optional<TextBlock> block = file.nextBlock()) {
-    for (LineParser parser(*block); parser.seekData(); parser.skipLine()) {
+    for (LineParser parser(*block); !parser.atEnd(); parser.skipLine()) {
+      const std::size_t before = numbers.size();
       while (!parser.atLineEnd()) numbers.push_back(parser.real("the value"));
-      ++lines;
+      parser.refuseSpreadsheetError();
+      if (numbers.size() > before) ++lines;
       if (lines > 1 && numbers.size() > lines)
         parser.fail(
             "without a %%MatrixMarket banner to say what the columns mean, "

@@ -97,6 +97,7 @@ std::optional<MarketHeader> readBanner(InputFile& file) {
         file.putBack(parser.rest());
         return std::nullopt;
       }
+      parser.refuseSpreadsheetError();
       const std::string_view word = parser.word();
       if (equalsInAnyCase(word, "%%matrixmarket") || equalsInAnyCase(word, "%matrixmarket")) {
         const MarketHeader header = parseBanner(parser);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <optional>
 #include <random>
@@ -31,6 +32,47 @@ std::optional<int> standardStreamOn(const struct stat& file) {
   return std::nullopt;
 }
 
+/// A closed pipe and a limit on file size raise signals that would end the process. While this lives they do not, so
+/// that the write fails instead.
+class MutedWriteSignals {
+ public:
+  MutedWriteSignals() {
+    sigemptyset(&signals_);
+    sigaddset(&signals_, SIGPIPE);
+    sigaddset(&signals_, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &signals_, &previous_);
+  }
+  MutedWriteSignals(const MutedWriteSignals&) = delete;
+  MutedWriteSignals& operator=(const MutedWriteSignals&) = delete;
+  ~MutedWriteSignals() {
+    constexpr timespec kAtOnce{};
+    sigtimedwait(&signals_, nullptr, &kAtOnce);
+    pthread_sigmask(SIG_SETMASK, &previous_, nullptr);
+  }
+
+ private:
+  sigset_t signals_{};
+  sigset_t previous_{};
+};
+
+constexpr const char* kOpenFiles = "/proc/self/fd";
+
+/// A file that has no name yet vanishes with the process, however that ends. NFS has none such, and gets the name now.
+int createTemporary(const std::filesystem::path& name) {
+  const std::filesystem::path folder = name.parent_path() / ".";
+  const int unnamed =
+      access(kOpenFiles, F_OK) == 0 ? open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, DEFFILEMODE) : -1;
+  return unnamed >= 0 ? unnamed : open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
+}
+
+/// False if the file has no name and cannot get this one.
+bool ensureNamed(int descriptor, const std::filesystem::path& name) {
+  struct stat file{};
+  return (fstat(descriptor, &file) == 0 && file.st_nlink > 0) ||
+         linkat(AT_FDCWD, fmt::format("{}/{}", kOpenFiles, descriptor).c_str(), AT_FDCWD, name.c_str(),
+                AT_SYMLINK_FOLLOW) == 0;
+}
+
 }  // namespace
 
 OutputFile::OutputFile(std::filesystem::path path) : path_(std::move(path)) {
@@ -44,7 +86,7 @@ OutputFile::OutputFile(std::filesystem::path path) : path_(std::move(path)) {
   } else if (exists ? access(path_.c_str(), W_OK) == 0 : errno == ENOENT && path_.has_filename()) {
     destination_ = exists ? std::filesystem::canonical(path_) : path_;  // A link stays a link.
     temporary_ = destination_.parent_path() / fmt::format(".lcd-{:08x}.tmp", std::random_device{}());
-    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
+    descriptor_ = createTemporary(temporary_);
     if (exists && descriptor_ >= 0) fchmod(descriptor_, existing.st_mode & ACCESSPERMS);
   }
   if (descriptor_ < 0) throw InputError(cannotWrite(path_));
@@ -56,6 +98,7 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::write(std::string_view text) {
+  const MutedWriteSignals muted;
   while (!text.empty()) {
     const ssize_t written = ::write(descriptor_, text.data(), text.size());
     if (written < 0 && errno != EINTR) throw DeviceError(cannotWrite(path_));
@@ -64,6 +107,7 @@ void OutputFile::write(std::string_view text) {
 }
 
 void OutputFile::commit() {
+  if (!temporary_.empty() && !ensureNamed(descriptor_, temporary_)) throw DeviceError(cannotWrite(path_));
   if (close(std::exchange(descriptor_, -1)) != 0) throw DeviceError(cannotWrite(path_));
   if (temporary_.empty()) return;
   if (std::rename(temporary_.c_str(), destination_.c_str()) != 0) throw DeviceError(cannotWrite(path_));

@@ -60,6 +60,8 @@ class Backend : public Allocator {
   [[nodiscard]] virtual const DeviceFacts& facts() const = 0;
   [[nodiscard]] virtual bool isPresent() const { return true; }
   [[nodiscard]] virtual bool usesHostMemory() const = 0;
+  /// Throws an `InputError` about `name` if it is known that kernels cannot use this memory.
+  virtual void checkReach(const void* memory, std::string_view name) const;
 
   virtual void copy(void* to, const void* from, std::size_t bytes, Stream stream) = 0;
   virtual void fill(void* to, std::uint8_t byte, std::size_t bytes, Stream stream) = 0;
@@ -74,6 +76,8 @@ class Backend : public Allocator {
 std::shared_ptr<Backend> cpuBackend();
 /// Throws a `DeviceError` that says why, if there is no such device.
 std::shared_ptr<Backend> gpuBackend(Target target, int ordinal);
+/// As in "CUDA device 1", if that GPU alone can use the memory. Only drivers that are loaded already are asked.
+std::optional<std::string> gpuHolding(const void* memory);
 DeviceFacts typicalCudaFacts(const std::string& arch);
 DeviceFacts typicalHipFacts(const std::string& arch);
 /// Plans for it are laid out in host memory, and their kernels do nothing.

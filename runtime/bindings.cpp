@@ -26,6 +26,11 @@ void checkArray(const Bound& array, const frontend::Signature& signature, std::s
     throw InputError(fmt::format("{} is null, but should have {} elements", name, plannedSize));
 }
 
+void checkPlace(const Bound& array, const CompiledLoop& loop) {
+  if (array.binding.onDevice && array.binding.size > 0)
+    loop.device().backend().checkReach(array.binding.data, loop.signature().entities[array.entity].name);
+}
+
 void checkShape(const Bound& array, const frontend::Signature& signature, const Words& planned) {
   if (array.binding.shape.empty()) return;
   const Entity& entity = signature.entities[array.entity];

@@ -19,6 +19,9 @@ bool areIdentical(const Bound& a, const Bound& b, const frontend::Signature& sig
 /// Throws unless the array has the planned size, and memory behind it.
 void checkArray(const Bound& array, const frontend::Signature& signature, std::size_t plannedSize);
 
+/// Throws if an array that is passed as the device's lies where the device cannot reach it.
+void checkPlace(const Bound& array, const CompiledLoop& loop);
+
 /// Throws unless a tensor has the shape that `planned` holds.
 void checkShape(const Bound& array, const frontend::Signature& signature, const Words& planned);
 

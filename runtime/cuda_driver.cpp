@@ -17,6 +17,7 @@ constexpr int kNewestArch = 90;
 constexpr int kMultiprocessorCount = 16;
 constexpr int kCapabilityMajor = 75;
 constexpr int kCapabilityMinor = 76;
+constexpr int kPageableMemoryAccess = 88;
 constexpr int kSharedBytesOptIn = 97;
 constexpr int kMaxDynamicSharedBytes = 8;
 constexpr int kErrorLog = 5;
@@ -24,19 +25,19 @@ constexpr int kErrorLogSize = 6;
 
 gpu::Library openLibrary() {
   void* handle = dlopen("libcuda.so.1", RTLD_NOW);
-  if (!handle) throw DeviceError("the CUDA target is absent: no NVIDIA driver (libcuda.so.1) is installed");
+  if (!handle) throw DeviceError(fmt::format("the CUDA target is absent: no NVIDIA driver loads ({})", dlerror()));
+  // Asked before any other function is looked up, since a version says more than the name of a missing one.
+  const auto getVersion = reinterpret_cast<gpu::Result (*)(int*)>(dlsym(handle, "cuDriverGetVersion"));
+  if (int version = 0; getVersion && getVersion(&version) == 0 && version < kOldestDriver)
+    throw DeviceError(
+        fmt::format("the NVIDIA driver is for CUDA {}.{}, and lcd needs 12.0", version / 1000, version % 1000 / 10));
   return {Target::Cuda, handle, "the NVIDIA driver is too old"};
 }
 
 class CudaDriver final : public gpu::Driver {
  public:
-  explicit CudaDriver(int ordinal) : Driver(openLibrary()) {
+  explicit CudaDriver(int ordinal) : Driver(openLibrary(), ordinal) {
     init(0);
-    int version = 0;
-    version_(&version);
-    if (version < kOldestDriver)
-      throw DeviceError(
-          fmt::format("the NVIDIA driver is for CUDA {}.{}, and lcd needs 12.0", version / 1000, version % 1000 / 10));
     int device = 0;
     device_(&device, ordinal);
     const auto attribute = [&](int which) {
@@ -56,10 +57,12 @@ class CudaDriver final : public gpu::Driver {
               attribute(kMultiprocessorCount),
               1024,
               attribute(kSharedBytesOptIn)};
+    reachesAllHostMemory_ = attribute(kPageableMemoryAccess) != 0;
     retainPrimaryContext_(&context_, device);
   }
 
   [[nodiscard]] const DeviceFacts& facts() const override { return facts_; }
+  [[nodiscard]] bool reachesAllHostMemory() const override { return reachesAllHostMemory_; }
   [[nodiscard]] std::optional<int> makeCurrent() const override {
     return pushContext_.unchecked(context_) == 0 ? std::optional(0) : std::nullopt;
   }
@@ -101,9 +104,9 @@ class CudaDriver final : public gpu::Driver {
   }
 
   DeviceFacts facts_;
+  bool reachesAllHostMemory_ = false;
   Handle context_ = nullptr;
   Call<gpu::Result, const char**> errorString_{this, "cuGetErrorString"};
-  Call<int*> version_{this, "cuDriverGetVersion"};
   Call<int*, int> device_{this, "cuDeviceGet"};
   Call<char*, int, int> deviceName_{this, "cuDeviceGetName"};
   Call<int*, int, int> deviceAttribute_{this, "cuDeviceGetAttribute"};

@@ -32,6 +32,12 @@ std::shared_ptr<runtime::Backend> open(Target target, int ordinal) {
 
 }  // namespace
 
+void runtime::Backend::checkReach(const void* memory, std::string_view name) const {
+  if (const auto gpu = gpuHolding(memory))
+    throw InputError(
+        fmt::format("{} is in the memory of {}, but is used on another device ({})", name, *gpu, facts().name));
+}
+
 Device::Device(Target target, int ordinal) : backend_(open(target, ordinal)) {}
 
 bool Device::available(Target target) {
@@ -76,6 +82,9 @@ std::shared_ptr<void> Device::allocate(std::size_t bytes) const {
 }
 
 void Device::copy(void* to, const void* from, std::size_t bytes, Stream stream) const {
+  // A GPU's driver copies between any two places.
+  if (bytes > 0 && facts().target != Target::Cuda && facts().target != Target::Hip)
+    for (const void* memory : {static_cast<const void*>(to), from}) backend_->checkReach(memory, "an array");
   backend_->copy(to, from, bytes, stream);
   backend_->synchronize(stream);
 }

@@ -1,4 +1,7 @@
+#include <fmt/core.h>
+
 #include <array>
+#include <atomic>
 #include <map>
 
 #include "runtime/backend.h"
@@ -36,6 +39,16 @@ void release(const Driver& driver, const auto& call, Handle handle) noexcept {
     call.unchecked(handle);
   }
 }
+
+/// Nothing if the driver does not know the memory.
+std::optional<int> attributeOf(const Driver& driver, const void* memory, int attribute) {
+  const Current current(driver);
+  int value = 0;
+  return driver.pointerAttribute.unchecked(&value, attribute, memory) == 0 ? std::optional(value) : std::nullopt;
+}
+
+/// For each vendor, a driver that has been opened, or null.
+std::array<std::atomic<const Driver*>, 2> openDrivers;
 
 class GpuKernel final : public Kernel {
  public:
@@ -114,10 +127,19 @@ class GpuTurnstile final : public Turnstile {
 
 class GpuBackend final : public Backend {
  public:
-  explicit GpuBackend(std::unique_ptr<const Driver> driver) : owned_(std::move(driver)) {}
+  explicit GpuBackend(std::unique_ptr<const Driver> driver) : owned_(std::move(driver)) {
+    openDrivers[driver_.facts().target == Target::Hip] = &driver_;
+  }
 
   [[nodiscard]] const DeviceFacts& facts() const override { return driver_.facts(); }
   [[nodiscard]] bool usesHostMemory() const override { return false; }
+  void checkReach(const void* memory, std::string_view name) const override {
+    if (attributeOf(driver_, memory, gpu::kDeviceOrdinal) == driver_.ordinal()) return;
+    Backend::checkReach(memory, name);
+    if (!attributeOf(driver_, memory, gpu::kMemoryType) && !driver_.reachesAllHostMemory())
+      throw InputError(
+          fmt::format("{} is passed as device memory, but is host memory, which {} cannot reach", name, facts().name));
+  }
 
   void* allocate(std::size_t bytes) override {
     bytes = BlockCache::rounded(bytes);
@@ -178,6 +200,16 @@ class GpuBackend final : public Backend {
 };
 
 }  // namespace
+
+std::optional<std::string> gpuHolding(const void* memory) {
+  for (const Driver* driver : openDrivers) {
+    if (!driver) continue;
+    const auto attribute = [&](int which) { return attributeOf(*driver, memory, which).value_or(0); };
+    if (attribute(gpu::kMemoryType) == gpu::kDeviceMemory && !attribute(gpu::kIsManaged))
+      return fmt::format("{} device {}", driver->vendor(), attribute(gpu::kDeviceOrdinal));
+  }
+  return std::nullopt;
+}
 
 std::shared_ptr<Backend> gpuBackend(Target target, int ordinal) {
   static std::mutex mutex;

@@ -20,6 +20,10 @@ constexpr unsigned kStreamNonBlocking = 1;
 constexpr unsigned kEventDisableTiming = 2;
 /// In a capture, makes the record or wait a node of the graph that deals with the real event.
 constexpr unsigned kEventExternal = 1;
+constexpr int kMemoryType = 2;
+constexpr int kIsManaged = 8;
+constexpr int kDeviceOrdinal = 9;
+constexpr int kDeviceMemory = 2;
 constexpr std::uintptr_t kPerThreadStream = 2;
 constexpr std::uintptr_t kParameterBuffer = 1;
 constexpr std::uintptr_t kParameterBytes = 2;
@@ -35,6 +39,7 @@ struct Library {
 /// One device, through its vendor's library.
 class Driver {
   Library library_;
+  int ordinal_;
 
  protected:
   template <class Function>
@@ -57,8 +62,7 @@ class Driver {
     void check(Result result, const std::string& detail = {}) const {
       if (result == 0) return;
       const char* text = driver_->errorText(result);
-      throw DeviceError(std::string(driver_->isCuda() ? "CUDA: " : "HIP: ") + name_ +
-                        " failed: " + (text ? text : "unknown error") + detail);
+      throw DeviceError(driver_->vendor() + ": " + name_ + " failed: " + (text ? text : "unknown error") + detail);
     }
 
    private:
@@ -68,12 +72,16 @@ class Driver {
   };
 
  public:
-  explicit Driver(const Library& library) : library_(library) {}
+  Driver(const Library& library, int ordinal) : library_(library), ordinal_(ordinal) {}
   Driver(const Driver&) = delete;
   Driver& operator=(const Driver&) = delete;
   virtual ~Driver() = default;
 
+  [[nodiscard]] std::string vendor() const { return isCuda() ? "CUDA" : "HIP"; }
+  [[nodiscard]] int ordinal() const { return ordinal_; }
   [[nodiscard]] virtual const DeviceFacts& facts() const = 0;
+  /// Whether kernels can use memory that the driver has never seen.
+  [[nodiscard]] virtual bool reachesAllHostMemory() const { return false; }
   /// Makes this the thread's device. If that changed anything, it gives what `restore` needs to undo it.
   [[nodiscard]] virtual std::optional<int> makeCurrent() const = 0;
   virtual void restore(int previous) const = 0;
@@ -91,6 +99,7 @@ class Driver {
   Call<unsigned> init{this, "cuInit", "hipInit"};
   Call<void**, std::size_t> allocate{this, "cuMemAlloc_v2", "hipMalloc"};
   Call<void*> free{this, "cuMemFree_v2", "hipFree"};
+  Call<void*, int, const void*> pointerAttribute{this, "cuPointerGetAttribute", "hipPointerGetAttribute"};
   Call<void*, unsigned char, std::size_t, Handle> fill{this, "cuMemsetD8Async", "hipMemsetD8Async"};
   Call<Handle*, unsigned> createStream{this, "cuStreamCreate", "hipStreamCreateWithFlags"};
   Call<Handle> destroyStream{this, "cuStreamDestroy_v2", "hipStreamDestroy"};

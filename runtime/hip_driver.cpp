@@ -53,7 +53,7 @@ gpu::Library openLibrary() {
 
 class HipDriver final : public gpu::Driver {
  public:
-  explicit HipDriver(int ordinal) : Driver(openLibrary()), ordinal_(ordinal) {
+  explicit HipDriver(int ordinal) : Driver(openLibrary(), ordinal) {
     init(0);
     Properties properties{};
     properties_(&properties, ordinal);
@@ -69,8 +69,8 @@ class HipDriver final : public gpu::Driver {
   [[nodiscard]] std::optional<int> makeCurrent() const override {
     int previous = 0;
     getDevice_(&previous);
-    if (previous == ordinal_) return std::nullopt;
-    setDevice_(ordinal_);
+    if (previous == ordinal()) return std::nullopt;
+    setDevice_(ordinal());
     return previous;
   }
   void restore(int previous) const override { setDevice_.unchecked(previous); }
@@ -91,7 +91,6 @@ class HipDriver final : public gpu::Driver {
  private:
   [[nodiscard]] const char* errorText(gpu::Result result) const override { return errorString_(result); }
 
-  int ordinal_;
   DeviceFacts facts_;
   const char* (*errorString_)(gpu::Result) = find<const char*(gpu::Result)>("hipGetErrorString");
   Call<Properties*, int> properties_{this, "hipGetDevicePropertiesR0600"};

@@ -30,6 +30,7 @@ bool PlanState::runColumns(Stream stream, std::size_t columns, std::span<const B
   };
   if (std::ranges::any_of(strides, isHuge)) return false;
   const std::scoped_lock lock(mutex_);
+  for (std::size_t k = 0; k < live.size(); ++k) checkPlace({liveEntities_[k], live[k]}, *loop_);
   Words words = words_;
   for (std::size_t id = 0; id < signature().entities.size(); ++id)
     if (signature().entities[id].isSharedArray()) words.of(id, Field::Size) = 1;
@@ -44,10 +45,7 @@ bool PlanState::runColumns(Stream stream, std::size_t columns, std::span<const B
             addressOf(live[k].data) + done * strides[k].column * lcd::bytesOf(signature().entities[id].type);
         words.of(id, Field::Size) = strides[k].column << 32 | strides[k].row;
       }
-      launcher_->run([&](std::size_t, std::span<const Word> scalars) {
-        words.setPhaseScalars(scalars);
-        ran = executor_->launchColumns(width, words, stream);
-      });
+      launchAll(words, [&](std::size_t) { ran = executor_->launchColumns(width, words, stream); });
       done += width;
     }
   });

@@ -20,10 +20,12 @@ PlanState::PlanState(std::shared_ptr<const CompiledLoop> loop, Stream stream, st
   for (std::size_t position = 0; position < arguments.size(); ++position) {
     const Entity& entity = signature().entities[position];
     bound_.push_back({position, arguments[position]});
-    if (entity.isLive())
+    if (entity.isLive()) {
       liveEntities_.push_back(position);
-    else
+    } else {
       checkArray(bound_.back(), signature(), arguments[position].size);
+      checkPlace(bound_.back(), *loop_);
+    }
     if (entity.role == Role::Fixed) fixedEntities_.push_back(position);
   }
   liveEntities_.insert(liveEntities_.end(), signature().results.begin(), signature().results.end());
@@ -90,6 +92,9 @@ std::span<const Bound> PlanState::bind(std::span<const Binding> bindings, std::s
     bound_.push_back({entities[k], bindings[k]});
     checkShape(bound_.back(), signature(), words_);
     checkArray(bound_.back(), signature(), launcher_->sizes()[entities[k]]);
+    // The driver need not be asked about the last run's array again.
+    if (bindings[k].onDevice && addressOf(bindings[k].data) != words_.of(entities[k], Field::Data))
+      checkPlace(bound_.back(), *loop_);
   }
   checkOverlap(bound_, *loop_);
   return bound_;
@@ -108,6 +113,15 @@ Word PlanState::stage(const Bound& array, std::span<const Bound> earlier, Stream
   return staging_[array.entity];
 }
 
+void PlanState::launchAll(Words& words, const std::function<void(std::size_t)>& launch) {
+  // Serial order goes on from run to run, so that the earliest run's failure is the one reported.
+  if (words[KernelWord::SerialBase] > kLastSerialBase) words[KernelWord::SerialBase] = 0;
+  launcher_->run([&](std::size_t instance, std::span<const Word> scalars) {
+    words.setPhaseScalars(scalars);
+    launch(instance);
+  });
+}
+
 void PlanState::run(Stream stream, std::span<const Binding> live, bool wait) {
   const std::scoped_lock lock(mutex_);
   const std::span<const Bound> arguments = bind(live, liveEntities_);
@@ -121,12 +135,7 @@ void PlanState::run(Stream stream, std::span<const Binding> live, bool wait) {
         launcher_->setScalar(entity, binding);
       }
     }
-    // Serial order goes on from run to run, so that the earliest run's failure is the one reported.
-    if (words_[KernelWord::SerialBase] > kLastSerialBase) words_[KernelWord::SerialBase] = 0;
-    launcher_->run([&](std::size_t instance, std::span<const Word> scalars) {
-      words_.setPhaseScalars(scalars);
-      executor_->launch(instance, words_, stream);
-    });
+    launchAll(words_, [&](std::size_t instance) { executor_->launch(instance, words_, stream); });
     for (const Bound& array : arguments) {
       if (!signature().entities[array.entity].written) continue;
       void* staged = pointerTo(words_.of(array.entity, Field::Data));
@@ -152,7 +161,8 @@ void PlanState::update(Stream stream, std::span<const Binding> coefficients) {
 std::optional<LoopFailure> PlanState::takeStatus(Stream stream) {
   codegen::Status status{};
   void* onDevice = pointerTo(words_[KernelWord::Status]);
-  loop_->device().copy(&status, onDevice, sizeof status, stream);
+  backend_.copy(&status, onDevice, sizeof status, stream);
+  backend_.synchronize(stream);
   words_[KernelWord::SerialBase] = 0;
   if (isClear(status)) return std::nullopt;
   backend_.fill(onDevice, 0xff, sizeof status, stream);

@@ -46,6 +46,8 @@ class PlanState {
   std::span<const Bound> bind(std::span<const Binding> bindings, std::span<const std::size_t> entities);
   /// Where the kernels find a live array. Host memory gets a copy on the device.
   Word stage(const Bound& array, std::span<const Bound> earlier, Stream stream);
+  /// One run: calls `launch` with each launch's instance, once `words` has its scalars.
+  void launchAll(Words& words, const std::function<void(std::size_t)>& launch);
   std::optional<LoopFailure> takeStatus(Stream stream);
 
   std::shared_ptr<const CompiledLoop> loop_;

@@ -36,6 +36,18 @@ TEST_F(Commands, EachRunsOnTheBundledMatrixByDefault) {
                                          HasSubstr("run time"), HasSubstr("backward error")));
 }
 
+TEST_F(Commands, TheManualsExamplesRun) {
+  writeFile("bcsstk17.mtx.xz", "array real", "2 2\n4\n1\n1\n3\n");
+  std::istringstream manual(contentsOf(LCD_MANUAL));
+  int examples = 0;
+  for (std::string line; std::getline(manual, line);) {
+    if (!line.starts_with("lcd ")) continue;
+    EXPECT_NE(outputOf(line.substr(4)), "") << line;
+    ++examples;
+  }
+  EXPECT_GT(examples, 0);
+}
+
 TEST_F(Commands, TheSimulatorsAreTargets) {
   for (const std::string target : {"sim32", "sim64"}) {
     const auto report = jsonOf("sptrsv gen:5pt-8 --target " + target).at("runs").at(0);

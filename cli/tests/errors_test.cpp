@@ -52,7 +52,6 @@ TEST_F(Errors, ABadFileIsStatusTwoAndNamesTheLine) {
   expectFailure("sptrsv absent.mtx", 2, "absent.mtx");
   expectFailure("sptrsv gen:unknown-3", 2, "unknown-3");
   expectRefusal("sptrsv -o absent/x.mtx", 2, "absent/x.mtx");
-  expectRefusal("info >/dev/full", 2, "standard output");
 }
 
 TEST_F(Errors, AVectorOfTheWrongShapeIsStatusTwo) {

@@ -18,8 +18,10 @@ struct Outcome {
 /// Runs the built `lcd` from a shell, in a folder of its own.
 class Program : public testing::Test {
  protected:
-  Outcome lcd(const std::string& arguments) {
-    const std::string command = "cd '" + folder_.path().string() + "' && '" LCD_PROGRAM "' >out 2>err " + arguments;
+  /// `before` goes in front of the program's name.
+  Outcome lcd(const std::string& arguments, const std::string& before = {}) {
+    const std::string command =
+        "cd '" + folder_.path().string() + "' || exit; " + before + " '" LCD_PROGRAM "' >out 2>err " + arguments;
     const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor): as a user would
     return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, contentsOf(path("out")), contentsOf(path("err"))};
   }

@@ -97,6 +97,8 @@ TEST_F(Reading, FilesAsPeopleSaveThemGiveTheCleanMatrix) {
            "\n% made by hand\n" + sampleText() + "\n\n",
            coordinate("real symmetric\r", "2 2 3\r\n1 1 4\r\n\r\n2 1 3\r\n2 2 5\r\n"),
            std::string("%%MatrixMarket matrix array real symmetric\r2 2\r4\r3\r5\r"),
+           std::string("%%MatrixMarket matrix array real symmetric\r2 2\r4\r3\r5\r\n"),
+           array("real symmetric\r\r", "2 2\r4\r3\r5"),
            coordinate("real\tsymmetric", "\t2\t2\t3\n1\t1\t4 \n  2 1 3\n2 2 5"),
            coordinate("real symmetric", "% a\n\n2 2 3 % sizes\n1 1 4\n% b\n2 1 3% c\n2 2 5\n% d"),
            coordinate("real symmetric", "+2 2 3\n+1 1 +4\n2 1 0.3D+01\n2 2 50.d-1\n"),
@@ -118,6 +120,8 @@ TEST_F(Reading, AnErrorNamesTheFileTheLineAndTheCause) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"", "the file is empty"},
       {"2 2 1\n1 1 1\n", "line 1: no banner"},
+      {std::string("\xFF\xFE%\0%\0\n\0", 8), "the text is UTF-16"},
+      {coordinate("real general", "2 2 1\n1 1 -1.#IND\n"), "line 3: the value '-1.#IND' is not a number"},
       {"%%MatrixMarkt matrix\n", "line 1: the banner starts with '%%MatrixMarkt'"},
       {coordinate("quaternion general", ""), "line 1: unknown field 'quaternion'"},
       {coordinate("real general", "% only this\n"), "line 2: the file ends before the size line"},
@@ -187,6 +191,36 @@ TEST_F(Reading, AnArchiveWithoutTheMatrixIsRefused) {
   const auto path =
       packed(archive_write_set_format_ustar, archive_write_add_filter_gzip, {{"a/a_b.mtx", sampleText()}});
   EXPECT_THAT(refusalOf([&] { return readMatrix(path); }), HasSubstr("no member NAME/NAME.mtx"));
+}
+
+TEST_F(Reading, AnArchiveThatClaimsMoreThanItHoldsIsRefused) {
+  archive* writer = archive_write_new();
+  archive_write_set_format_ustar(writer);
+  std::string start(512, 0);
+  std::size_t used = 0;
+  archive_write_set_bytes_per_block(writer, 0);
+  archive_write_open_memory(writer, start.data(), start.size(), &used);
+  archive_entry* entry = archive_entry_new();
+  archive_entry_set_pathname(entry, "a/a.mtx");
+  archive_entry_set_filetype(entry, AE_IFREG);
+  archive_entry_set_size(entry, 8'000'000'000);
+  archive_write_header(writer, entry);
+  archive_entry_free(entry);
+  archive_write_free(writer);
+  EXPECT_THAT(refusal(start + sampleText()), HasSubstr("damaged or cut short"));
+}
+
+TEST_F(Reading, AZipFileIsAnArchive) {
+  const auto zipOf = [&](const std::string& name) {
+    return packed(archive_write_set_format_zip, archive_write_add_filter_none, {{name, sampleText()}});
+  };
+  EXPECT_EQ(readMatrix(zipOf("a/a.mtx")), sampleMatrix());
+  EXPECT_THAT(refusalOf([&] { return readMatrix(zipOf("b.mtx")); }), HasSubstr("unpack it"));
+}
+
+TEST_F(Reading, ASpreadsheetsErrorIsNoComment) {
+  for (const std::string text : {"#N/A\n1\n", "1\n#DIV/0!\n", "1\t#NAME?\t3\n"})
+    EXPECT_THAT(refusalOf([&] { return readVector(fileWith(text)); }), HasSubstr("is a spreadsheet's error")) << text;
 }
 
 TEST_F(Reading, APipeIsReadLikeAFile) {

@@ -109,6 +109,26 @@ TEST_F(Writing, APipeIsWrittenDirectly) {
   EXPECT_TRUE(fs::is_fifo(path));
 }
 
+TEST_F(Writing, AClosedPipeIsAnErrorRatherThanASignal) {
+  std::array<int, 2> ends{};
+  ASSERT_EQ(pipe(ends.data()), 0);
+  OutputFile file("/dev/fd/" + std::to_string(ends[1]));
+  for (const int end : ends) close(end);
+  EXPECT_THAT([&] { file.write("text"); }, testing::ThrowsMessage<DeviceError>(HasSubstr("Broken pipe")));
+}
+
+TEST_F(Writing, AProcessThatIsKilledLeavesOnlyTheOldFile) {
+  const auto old = folder.write("old.mtx", "precious");
+  const auto interrupted = [&] {
+    OutputFile file(old);
+    file.write("half of");
+    std::raise(SIGKILL);
+  };
+  EXPECT_EXIT(interrupted(), testing::KilledBySignal(SIGKILL), "");
+  EXPECT_EQ(contentsOf(old), "precious");
+  EXPECT_EQ(fileCount(), 1);
+}
+
 TEST_F(Writing, RedirectedStandardOutputKeepsWhatElseIsPrinted) {
   testing::internal::CaptureStdout();
   std::fputs("before\n", stdout);
