@@ -169,14 +169,26 @@ bool readsWhatOthersWrite(const Dataflow& dataflow, int read, int written) {
     return !writes(node) || dataflow.nodes[node].outputIndex != index;
   };
   if (!anyRead(dataflow, read, isNotItsOwn)) return false;
-  Buffer<Ref> writerOf = filledBuffer(dataflow.elements.arrays()[written].size, kNone);
+  const auto racesWith = [&](const auto& writerOf) {
+    return anyRead(dataflow, read, [&](Ref node, std::uint32_t index) {
+      const Ref writer = writerOf(index);
+      return writer != kNone && writer != node && !std::ranges::count(dataflow.graph.inputsOf(writer), node);
+    });
+  };
+  // Each launch of a host loop has a small graph, which must not cost as much as the whole array.
+  constexpr std::size_t kSparse = 64;
+  const std::size_t size = dataflow.elements.arrays()[written].size;
+  if (dataflow.nodes.size() < size / kSparse) {
+    std::unordered_map<std::uint32_t, Ref> writers;
+    for (Ref node = 0; node < dataflow.nodes.size(); ++node)
+      if (writes(node)) writers[dataflow.nodes[node].outputIndex] = node;
+    return racesWith([&](std::uint32_t index) { return writers.contains(index) ? writers.at(index) : kNone; });
+  }
+  Buffer<Ref> writers = filledBuffer(size, kNone);
   forEachIndex(dataflow.nodes.size(), kLightGrain, [&](Ref node) {
-    if (writes(node)) writerOf[dataflow.nodes[node].outputIndex] = node;
+    if (writes(node)) writers[dataflow.nodes[node].outputIndex] = node;
   });
-  return anyRead(dataflow, read, [&](Ref node, std::uint32_t index) {
-    const Ref writer = writerOf[index];
-    return writer != kNone && writer != node && !std::ranges::count(dataflow.graph.inputsOf(writer), node);
-  });
+  return racesWith([&](std::uint32_t index) { return writers[index]; });
 }
 
 }  // namespace lcd::dag

@@ -15,6 +15,24 @@ std::size_t TaskTracker::addArray(std::size_t elements, Presumption presumption)
   return arrays_.size() - 1;
 }
 
+void TaskTracker::restart(std::size_t tasks) {
+  for (Array& array : arrays_) {
+    if (array.notesTouches()) {
+      for (const std::size_t index : array.touched) array.writers[index] = array.sharers[index] = kNone;
+    } else {
+      std::ranges::fill(array.writers, kNone);
+      std::ranges::fill(array.sharers, kNone);
+    }
+    array.touched.clear();
+  }
+  graph_ = {};
+  lastConsumer_ = filledBuffer(tasks, kNone);
+  found_ = Buffer<Edge>(tasks);
+  sharers_.clear();
+  freeSharers_ = kNone;
+  task_ = 0;
+}
+
 std::vector<void*> TaskTracker::shortcuts() {
   std::vector<void*> tables{lastConsumer_.data(), found_.data(), &next_};
   for (Array& array : arrays_)
@@ -31,6 +49,7 @@ void TaskTracker::addEdge(Ref producer) {
 void TaskTracker::access(std::size_t array, std::size_t index, AccessKind kind, bool remembered) {
   Ref& writer = arrays_[array].writers[index];
   std::uint32_t& first = arrays_[array].sharers[index];
+  if (arrays_[array].notesTouches() && writer == kNone && first == kNone) arrays_[array].touched.push_back(index);
   addEdge(writer);
   if (arrays_[array].presumption == Presumption::OneWriter && writer != kNone) {
     if (kind != AccessKind::Read && writer != task_) throw PresumptionFailed(array);

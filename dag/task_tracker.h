@@ -36,6 +36,8 @@ class TaskTracker {
 
   /// Gives the number by which the other calls name the array.
   std::size_t addArray(std::size_t elements, Presumption presumption);
+  /// Goes on to another run of the loop over the same arrays, at a cost that follows the last run's accesses.
+  void restart(std::size_t tasks);
 
   /// `remembered` is false for a read that no later task overwrites.
   void access(std::size_t array, std::size_t index, AccessKind kind, bool remembered);
@@ -78,6 +80,10 @@ class TaskTracker {
     std::vector<LaneMarks> laneMarks;
     std::vector<bool> changed;
     std::size_t changedCount = 0;
+    /// The elements to clear at a restart, until they are so many that clearing all costs no more.
+    std::vector<std::size_t> touched;
+
+    [[nodiscard]] bool notesTouches() const { return touched.size() < size / 64; }
   };
 
   void addEdge(Ref producer);

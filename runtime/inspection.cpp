@@ -43,14 +43,17 @@ Inspection::HostState Inspection::freshState() {
   return state;
 }
 
-dag::TaskTracker Inspection::track(const Instance& instance, std::size_t loop, Words& words) {
+dag::SteppedGraph Inspection::track(const Instance& instance, std::size_t loop, Words& words, Trackers& trackers) {
   if (instance.taskCounts[loop] >= dag::kElementBit) throw dag::TooLarge("over 2^31 tasks");
-  dag::TaskTracker tracker(instance.taskCounts[loop]);
-  for (const auto& [array, fill] : loop_.info().phases[instance.phase].loops[loop].tracked) {
+  const auto [entry, isNew] = trackers.try_emplace({instance.phase, loop}, instance.taskCounts[loop]);
+  dag::TaskTracker& tracker = entry->second;
+  if (!isNew) tracker.restart(instance.taskCounts[loop]);
+  for (std::size_t number = 0; const auto& [array, fill] : loop_.info().phases[instance.phase].loops[loop].tracked) {
     dag::Presumption& presumption = presumptions_[array];
     if (presumption == dag::Presumption::Restored && !fill) presumption = dag::Presumption::OneWriter;
-    words.of(array, Field::Extra) = tracker.addArray(launcher_.sizes()[array] + 1, presumption) |
-                                    (presumption == dag::Presumption::Restored ? codegen::AccessCode::kMuted : 0);
+    if (isNew) tracker.addArray(launcher_.sizes()[array] + 1, presumption);
+    words.of(array, Field::Extra) =
+        number++ | (presumption == dag::Presumption::Restored ? codegen::AccessCode::kMuted : 0);
   }
   words.setPhaseScalars(instance.scalars);
   words[HostWord::Count] = instance.taskCounts[loop];
@@ -77,12 +80,13 @@ dag::TaskTracker Inspection::track(const Instance& instance, std::size_t loop, W
     }
     return Word{0};
   });
-  return tracker;
+  return std::move(tracker).graph();
 }
 
 std::optional<Inspection::TaskGraphs> Inspection::trackAll(bool everyLoop) {
   HostState state = freshState();
   TaskGraphs graphs;
+  Trackers trackers;
   for (const Instance& instance : launcher_.instances()) {
     const codegen::PhaseInfo& phase = loop_.info().phases[instance.phase];
     const bool changesStructure =
@@ -92,8 +96,9 @@ std::optional<Inspection::TaskGraphs> Inspection::trackAll(bool everyLoop) {
       const codegen::LoopInfo& info = phase.loops[loop];
       if (!everyLoop && !changesStructure && !info.ordered && !info.needsLaneCheck) continue;
       try {
-        dag::TaskTracker tracker = track(instance, loop, state.words);
-        if (info.ordered) ofLoop[loop].emplace(std::move(tracker).graph());
+        dag::SteppedGraph graph = track(instance, loop, state.words, trackers);
+        if (launcher_.instances().size() <= loop_.info().phases.size()) trackers.clear();
+        if (info.ordered) ofLoop[loop].emplace(std::move(graph));
       } catch (const dag::PresumptionFailed& failure) {
         dag::Presumption& presumption = presumptions_[info.tracked[failure.array].array];
         presumption = presumption == dag::Presumption::Restored ? dag::Presumption::OneWriter : dag::Presumption::None;
@@ -201,7 +206,8 @@ const dag::LeveledDataflow* Inspection::dataflow() {
   if (!traits_.obstacleToPacking.empty()) return packed_.clear(), nullptr;
   static const dag::LeveledDataflow kEmpty{dag::Dataflow()};
   const auto size = [](const PackedGraph& packed) { return packed.graph->dataflow.graph.inputs.size(); };
-  return packed_.empty() ? &kEmpty : std::ranges::max_element(packed_, {}, size)->graph.get();
+  if (!largest_) largest_ = packed_.empty() ? &kEmpty : std::ranges::max_element(packed_, {}, size)->graph.get();
+  return largest_;
 }
 
 }  // namespace lcd::runtime

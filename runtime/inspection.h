@@ -49,7 +49,9 @@ class Inspection final : public scheduler::Inspection {
   /// Empty if a presumption failed, which it then weakens.
   std::optional<TaskGraphs> trackAll(bool everyLoop);
   [[nodiscard]] bool isRestored(int array) const;
-  dag::TaskTracker track(const Instance& instance, std::size_t loop, Words& words);
+  /// By phase and loop. The launches of a host loop share one, or each would pay for tables of the arrays' size.
+  using Trackers = std::map<std::pair<std::size_t, std::size_t>, dag::TaskTracker>;
+  dag::SteppedGraph track(const Instance& instance, std::size_t loop, Words& words, Trackers& trackers);
   [[nodiscard]] Recorder recorderOf(const Instance& instance, const Words& words) const;
 
   const CompiledLoop& loop_;
@@ -59,6 +61,7 @@ class Inspection final : public scheduler::Inspection {
   std::optional<TaskGraphs> tasks_;
   std::map<int, dag::Presumption> presumptions_;
   std::vector<PackedGraph> packed_;
+  const dag::LeveledDataflow* largest_ = nullptr;
 };
 
 }  // namespace lcd::runtime
