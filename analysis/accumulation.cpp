@@ -1,6 +1,7 @@
 #include "analysis/accumulation.h"
 
 #include "frontend/arithmetic.h"
+#include "frontend/passes.h"
 
 namespace lcd::analysis {
 namespace {
@@ -41,7 +42,7 @@ std::optional<Combiner> accumulation(Value accumulator, Value result,
   std::optional<Combiner> combiner;
   for (std::size_t next = 0; next < partials.size(); ++next) {
     for (mlir::OpOperand& use : Value(partials[next]).getUses()) {
-      if (mayObserve(use)) continue;
+      if (mayObserve(use) || frontend::isNarrowingCheck(use.getOwner())) continue;
       Operation* op = use.getOwner();
       if (const auto found = combinerAt(use)) {
         if (combiner.value_or(*found) != found) return std::nullopt;
@@ -67,6 +68,24 @@ std::optional<Combiner> accumulation(Value accumulator, Value result,
     if (!once) return std::nullopt;
   }
   return isPartial(result) && result.getType() == accumulator.getType() ? combiner : std::nullopt;
+}
+
+bool needsScaling(Combiner combiner, Type type) { return combiner == Combiner::Product && !type.isInteger(); }
+
+bool takesOneTerm(Value accumulator, Value result) {
+  llvm::SetVector<Value> partials;
+  partials.insert(result);
+  for (std::size_t next = 0; next < partials.size(); ++next) {
+    if (partials[next] == accumulator) continue;
+    Operation* op = partials[next].getDefiningOp();
+    if (llvm::isa_and_nonnull<arith::SelectOp>(op))
+      partials.insert_range(op->getOperands().drop_front());
+    else if (llvm::isa_and_nonnull<scf::IfOp>(op))
+      partials.insert_range(ir::incomingValues(partials[next]));
+    else if (!op || op->getNumRegions() || !llvm::is_contained(op->getOperands(), accumulator))
+      return false;
+  }
+  return true;
 }
 
 std::optional<Combiner> reductionOf(scf::ForOp loop, unsigned carried) {

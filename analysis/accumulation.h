@@ -17,6 +17,12 @@ std::string toString(Combiner combiner);
 std::optional<Combiner> accumulation(Value accumulator, Value result,
                                      llvm::function_ref<bool(mlir::OpOperand&)> mayObserve);
 
+/// A group of a floating-point product's factors can overflow where the running product does not. So only a form
+/// that keeps exponents apart may regroup them.
+bool needsScaling(Combiner combiner, Type type);
+/// Whether an accumulation combines at most one term on any path.
+bool takesOneTerm(Value accumulator, Value result);
+
 /// For a loop's carried argument that nothing but its own accumulation looks at.
 std::optional<Combiner> reductionOf(scf::ForOp loop, unsigned carried);
 

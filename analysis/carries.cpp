@@ -6,11 +6,17 @@
 namespace lcd::analysis {
 namespace {
 
+void collectSteps(Value value, Operation* scope, llvm::SetVector<Operation*>& steps) {
+  Operation* op = value.getDefiningOp();
+  if (!op || !ir::isDefinedIn(value, scope) || steps.contains(op)) return;
+  for (const Value operand : op->getOperands()) collectSteps(operand, scope, steps);
+  steps.insert(op);
+}
+
 Value recompute(frontend::Builder& b, Value value, Operation* scope) {
-  if (!ir::isDefinedIn(value, scope) || !value.getDefiningOp()) return value;
-  mlir::IRMapping mapping;
-  for (const Value operand : value.getDefiningOp()->getOperands()) mapping.map(operand, recompute(b, operand, scope));
-  return b.clone(*value.getDefiningOp(), mapping)->getResult(0);
+  mlir::IRMapping copies;
+  for (Operation* op : stepsOf(value, scope)) b.clone(*op, copies);
+  return copies.lookupOrDefault(value);
 }
 
 /// Whether this is where the task hands the carry on.
@@ -125,14 +131,28 @@ bool writesBetween(Operation* x, Operation* y, Value array) {
 
 }  // namespace
 
+SmallVector<Operation*> stepsOf(Value formula, Operation* scope) {
+  llvm::SetVector<Operation*> steps;
+  collectSteps(formula, scope, steps);
+  return llvm::to_vector(steps);
+}
+
 bool areSame(Value a, Value b) {
-  Operation* x = a.getDefiningOp();
-  Operation* y = b.getDefiningOp();
-  if (a == b) return true;
-  return x && y && !x->getNumRegions() && !isa<ir::AtomicOp>(x) && x->getName() == y->getName() &&
-         a.getType() == b.getType() && x->getAttrDictionary() == y->getAttrDictionary() &&
-         std::ranges::equal(SmallVector<Value>(x->getOperands()), SmallVector<Value>(y->getOperands()), areSame) &&
-         !(isa<ir::LoadOp>(x) && writesBetween(x, y, x->getOperand(0)));
+  llvm::SetVector<std::pair<Value, Value>> pairs;
+  pairs.insert({a, b});
+  for (std::size_t next = 0; next < pairs.size(); ++next) {
+    const auto [left, right] = pairs[next];
+    if (left == right) continue;
+    Operation* x = left.getDefiningOp();
+    Operation* y = right.getDefiningOp();
+    if (!x || !y || x->getNumRegions() || isa<ir::AtomicOp>(x) || x->getName() != y->getName() ||
+        left.getType() != right.getType() || x->getAttrDictionary() != y->getAttrDictionary() ||
+        x->getNumOperands() != y->getNumOperands())
+      return false;
+    if (isa<ir::LoadOp>(x) && writesBetween(x, y, x->getOperand(0))) return false;
+    for (auto [ofX, ofY] : llvm::zip(x->getOperands(), y->getOperands())) pairs.insert({ofX, ofY});
+  }
+  return true;
 }
 
 bool areDistinct(Value a, Value b) {

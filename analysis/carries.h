@@ -21,8 +21,16 @@ struct Carry {
   /// For the best and its companions: the comparison that lets a task's value in.
   Value taken;
   bool lastOfEqualsWins = false;
+
+  [[nodiscard]] bool isScaled() const { return needsScaling(combiner, in.getType()); }
+  /// Threads keep an integer beside its value: the best one's place, or a product's exponent.
+  [[nodiscard]] bool hasTag() const { return kind == Kind::Best || isScaled(); }
+  /// A task multiplies its own factors without scaling, so it may have only one.
+  [[nodiscard]] bool mayOverflowInATask() const { return isScaled() && !takesOneTerm(in, out); }
 };
 
+/// The operations in `scope` that plain arithmetic takes, each after those that it needs.
+SmallVector<Operation*> stepsOf(Value formula, Operation* scope);
 /// Whether two values come from the same operations on the same operands. Loads count as unchanging.
 bool areSame(Value a, Value b);
 /// Whether two indices are different constants, or have different constant subscripts.

@@ -136,7 +136,8 @@ class TaskAnalyser {
     return loop && store.getIndex() == loop.getTask() && loop->getParentOp()->getBlock() == alloc->getBlock();
   }
 
-  /// Loops that `thread_map` names must map. Without it, loops that only reduce do, as they are always safe.
+  /// Loops that `thread_map` names must be safe to map. Without it, loops that only reduce are mapped, as they always
+  /// are.
   bool mapToLanes(Operation* op) {
     const bool named = !options_.thread_map.empty() && ir::nameOf(op) == options_.thread_map;
     if (!named && !options_.thread_map.empty()) return false;
@@ -150,6 +151,7 @@ class TaskAnalyser {
     for (const unsigned carried : llvm::seq(loop.getNumResults())) {
       const auto combiner = reductionOf(loop, carried);
       if (!combiner) return reject(loop, "the loop carries a variable that is not a sum, product, min or max");
+      if (needsScaling(*combiner, loop.getResult(carried).getType())) return false;
       mapped.reductions.push_back(*combiner);
     }
     SmallVector<ir::StoreOp> stores;
@@ -215,10 +217,15 @@ bool TaskAnalysis::awaits(Operation* op) const {
 }
 
 bool isFormulaOf(Value value, Operation* scope, llvm::function_ref<bool(Value)> isVariable) {
-  if (!ir::isDefinedIn(value, scope) || isVariable(value)) return true;
-  Operation* op = value.getDefiningOp();
-  return op && !op->getNumRegions() && !ir::isAccess(op) && !isa<ir::AllocOp>(op) &&
-         llvm::all_of(op->getOperands(), [&](Value operand) { return isFormulaOf(operand, scope, isVariable); });
+  llvm::SetVector<Value> parts;
+  parts.insert(value);
+  for (std::size_t next = 0; next < parts.size(); ++next) {
+    if (!ir::isDefinedIn(parts[next], scope) || isVariable(parts[next])) continue;
+    Operation* op = parts[next].getDefiningOp();
+    if (!op || op->getNumRegions() || ir::isAccess(op) || isa<ir::AllocOp>(op)) return false;
+    parts.insert_range(op->getOperands());
+  }
+  return true;
 }
 
 TaskAnalysis analyseTasks(ir::TasksOp tasks, const Structure& structure, Prover& prover, const Options& options) {

@@ -88,7 +88,8 @@ class Extractor {
     for (const Value leaf : cone.leaves) {
       if (!isStoredBack(leaf) && !(isMerged && !leaf.getDefiningOp<ir::LoadOp>())) continue;
       const auto isOutside = [&](mlir::OpOperand& use) { return !cone.ops.contains(use.getOwner()); };
-      if (const auto combiner = accumulation(leaf, result, isOutside)) return std::pair(leaf, *combiner);
+      const auto combiner = accumulation(leaf, result, isOutside);
+      if (combiner && !needsScaling(*combiner, leaf.getType())) return std::pair(leaf, *combiner);
     }
     return std::nullopt;
   }

@@ -1,5 +1,7 @@
 #include "analysis/linearity.h"
 
+#include "analysis/if_conversion.h"
+
 namespace lcd::analysis {
 namespace {
 
@@ -66,6 +68,15 @@ std::vector<std::vector<bool>> findZeros(const dag::Dataflow& dataflow) {
   return zeros;
 }
 
+/// For the first value of a formula that staging cannot follow.
+const char* whyNotLinear(Value value) {
+  Operation* op = value.getDefiningOp();
+  if (llvm::isa_and_nonnull<arith::ExtFOp, arith::TruncFOp>(op)) return kMixedPrecision;
+  if (llvm::isa_and_nonnull<complex::ReOp, complex::ImOp>(op))
+    return "this takes a carried complex value apart, as a real factor or a change of precision does";
+  return "this is not linear in the carried values, with Fixed coefficients";
+}
+
 /// Empty if the formula is linear in values of one floating-point type, which it then sets.
 std::string obstacleIn(const Formula& formula, const Variations& known, bool computesSeeds, Type& type) {
   const auto at = [&](Value value, const char* why) {
@@ -77,7 +88,7 @@ std::string obstacleIn(const Formula& formula, const Variations& known, bool com
   for (const Value value : values) {
     if (value.use_empty()) continue;
     if (known.at(value) == Variation::Other || (known.at(value) == Variation::Live && !computesSeeds))
-      return at(value, "this is not linear in the carried values, with Fixed coefficients");
+      return at(value, whyNotLinear(value));
     if (!varies(known.at(value))) continue;
     if (value.getType().isInteger() || (type && type != value.getType()))
       return at(value, "the carried values must all have one floating-point type");

@@ -158,10 +158,12 @@ std::optional<dag::NestShape> measure(const Nest& nest, std::int64_t count, Know
   std::iota(shape.order.begin(), shape.order.end(), 0);
   std::ranges::sort(shape.order, {}, [&](int level) { return std::pair(-strides[level], level); });
 
-  for (const Carry& carry : nest.carries) shape.fields += carry.kind == Carry::Kind::Best ? 2 : 1;
-  shape.mostFields = shape.fields;
+  const auto fieldsOf = [](const std::vector<Carry>& carries) {
+    return static_cast<int>(carries.size() + std::ranges::count_if(carries, &Carry::hasTag));
+  };
+  shape.mostFields = shape.fields = fieldsOf(nest.carries);
   for (const auto& [loop, reductions] : nest.sharedLoops)
-    shape.mostFields = std::max(shape.mostFields, static_cast<int>(reductions.size()));
+    shape.mostFields = std::max(shape.mostFields, fieldsOf(reductions));
   measureInnerLoops(nest, ranges, largestArray, shape);
   shape.takesPrevious = nest.previous && shape.tasks > 0;
   shape.takesNext = nest.next && shape.tasks > 0;

@@ -50,6 +50,34 @@ std::vector<Accesses> cellsOf(const Accesses& accesses, ir::TasksOp tasks) {
   return cells;
 }
 
+Obstacle dependenceAt(Operation* access) {
+  return {ir::sourceLine(access->getLoc()), "this access may depend on another iteration"};
+}
+
+/// For carries that are neither reductions nor scans.
+Obstacle obstacleAmong(llvm::ArrayRef<Carry> carries) {
+  for (const Carry& carry : carries)
+    if (Operation* rounding = carry.out.getDefiningOp<arith::TruncFOp>())
+      return {ir::sourceLine(rounding->getLoc()), kMixedPrecision};
+  return dependenceAt(carries.front().load);
+}
+
+/// Whether an atomic operation decides where or whether this stores. The order of the iterations is then left open.
+bool isPlacedByAtomic(Operation* access) {
+  if (!isa<ir::StoreOp>(access)) return false;
+  auto tasks = access->getParentOfType<ir::TasksOp>();
+  llvm::SetVector<Value> causes;
+  causes.insert(access->getOperand(1));
+  for (Operation* around = access->getParentOp(); around != tasks; around = around->getParentOp())
+    causes.insert(ir::controlOf(around));
+  for (std::size_t next = 0; next < causes.size(); ++next) {
+    if (!ir::isDefinedIn(causes[next], tasks)) continue;
+    if (causes[next].getDefiningOp<ir::AtomicOp>()) return true;
+    causes.insert_range(ir::sourcesOf(causes[next]));
+  }
+  return false;
+}
+
 /// Analyses a further copy of one loop.
 class NestBuilder {
  public:
@@ -61,9 +89,9 @@ class NestBuilder {
     nest_.tasks = cast<ir::TasksOp>(mlir::OpBuilder(tasks).clone(*tasks, own_));
   }
 
-  /// Gives an operation that rules the parallel form out, or null.
-  Operation* run(bool withCarries) {
-    if (Operation* obstacle = isSingleTask(nest_.tasks) ? nullptr : resolveDependences(withCarries)) return obstacle;
+  std::optional<Obstacle> run(bool withCarries) {
+    if (Operation* tie = isSingleTask(nest_.tasks) ? nullptr : resolveDependences(withCarries))
+      return dependenceAt(tie);
     keepOwnElementsInRegisters();
     nest_.levels = {nest_.tasks};
     for (Carry& carry : nest_.carries) {
@@ -76,15 +104,22 @@ class NestBuilder {
     if (!classify(nest_.carries, nest_.tasks, nest_.scanSlice)) {
       nest_.levels.resize(1);
       nest_.carries = outermost;
-      if (!classify(nest_.carries, nest_.tasks, nest_.scanSlice)) return nest_.carries.front().load;
+      if (!classify(nest_.carries, nest_.tasks, nest_.scanSlice)) return obstacleAmong(nest_.carries);
     }
-    if (nest_.carries.size() > kMaxCarries) return nest_.carries.back().load;
+    if (nest_.carries.size() > kMaxCarries)
+      return Obstacle{
+          ir::sourceLine(nest_.tasks.getLoc()),
+          fmt::format("this loop has {} reductions or scans, and the limit is {}", nest_.carries.size(), kMaxCarries)};
+    for (Carry& carry : nest_.carries)
+      if (carry.mayOverflowInATask())
+        return Obstacle{ir::sourceLine(carry.load.getLoc()),
+                        "this product takes several factors in an iteration, which could overflow by themselves"};
     listBody();
     if (nest_.scanSlice.empty() && !holds<ir::AtomicOp>(nest_.tasks)) findSharedLoops(nest_.body, 1);
     nest_.tasks.walk([&](Operation* op) {
       if (ir::isAccess(op)) nest_.accesses.push_back(op);
     });
-    return nullptr;
+    return std::nullopt;
   }
 
   Nest take() && { return std::move(nest_); }
@@ -99,7 +134,7 @@ class NestBuilder {
       const int id = ir::arrayId(array);
       const auto ties = llvm::to_vector(llvm::make_filter_range(
           analysis_.dependences, [&](const Dependence& d) { return analysis_.accesses[d.earlier].array == id; }));
-      if (ties.empty()) continue;
+      if (ties.empty() || llvm::all_of(accesses, isPlacedByAtomic)) continue;
       if (const auto found = cellsOf(accesses, nest_.tasks); withCarries && !found.empty()) {
         llvm::append_range(cells, found);
         continue;
@@ -224,6 +259,7 @@ class NestBuilder {
           reductions.push_back(
               {.in = loop.getRegionIterArg(carried), .out = loop.getYieldedValues()[carried], .combiner = *combiner});
       if (loop && reductions.size() == loop.getNumResults() && reductions.size() <= kMaxCarries &&
+          std::ranges::none_of(reductions, &Carry::mayOverflowInATask) &&
           mlir::getConstantIntValue(loop.getUpperBound()).value_or(kFewestSharedTrips) >= kFewestSharedTrips &&
           isIndependent(loop)) {
         nest_.sharedLoops[op] = reductions;
@@ -290,14 +326,12 @@ Nests::Nests(const frontend::Program& program, std::span<const std::vector<TaskA
     std::vector<Nest>& nests = nests_.emplace_back();
     for (const TaskAnalysis& analysis : phase) {
       std::optional<NestBuilder> builder(std::in_place, analysis, copied, program.signature(), prover);
-      Operation* obstacle = builder->run(true);
+      obstacle_ = builder->run(true);
       // An update that is no reduction, as in a while loop, may still be atomic.
-      if (obstacle && !analysis.isOrdered())
-        obstacle = builder.emplace(analysis, copied, program.signature(), prover).run(false);
-      if (obstacle) {
-        obstacle_ = {ir::sourceLine(obstacle->getLoc()), "this access may depend on another iteration"};
-        return;
-      }
+      if (obstacle_ && !analysis.isOrdered() &&
+          !builder.emplace(analysis, copied, program.signature(), prover).run(false))
+        obstacle_.reset();
+      if (obstacle_) return;
       nests.push_back(std::move(*builder).take());
     }
     linkNeighbours(nests);

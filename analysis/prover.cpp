@@ -4,11 +4,15 @@
 
 #include <map>
 
+#include "frontend/headroom.h"
+
 namespace lcd::analysis {
 namespace {
 
 // An unrolled body has thousands of pairs. Past these the inspector is cheaper than the proofs.
 constexpr int kMaxQuestions = 300;
+/// All questions together may take the effort of this many.
+constexpr int kMaxHardQuestions = 8;
 constexpr std::size_t kMaxInstances = 4000;
 
 Value iterationOf(Operation* loop) { return loop->getRegion(0).getArgument(0); }
@@ -87,11 +91,14 @@ class Prover::Query {
   bool isImpossible() {
     Tally& tally = prover_.tally_;
     auto answer = z3::unknown;
-    if (++tally.questions <= kMaxQuestions) {
+    if (!prover_.isExhausted()) {
       instantiateFacts();
       solver_.set("rlimit", std::max(prover_.effort_, 1U));
+      const double before = effortSoFar();
       answer = solver_.check();
+      prover_.spent_ += effortSoFar() - before;
     }
+    ++tally.questions;
     tally.proofs += answer == z3::unsat;
     tally.unknown += answer == z3::unknown;
     return answer == z3::unsat;
@@ -99,8 +106,16 @@ class Prover::Query {
 
  private:
   static z3::context& contextOf(Prover& prover) {
+    frontend::requireHeadroom();
     if (!prover.context_) prover.context_ = std::make_unique<Context>();
     return prover.context_->z3;
+  }
+
+  [[nodiscard]] double effortSoFar() const {
+    const z3::stats all = solver_.statistics();
+    for (const unsigned k : llvm::seq(all.size()))
+      if (all.key(k) == "rlimit count") return all.is_uint(k) ? all.uint_value(k) : all.double_value(k);
+    return 0;
   }
 
   z3::expr unknown(Value value) {
@@ -336,8 +351,12 @@ Prover::~Prover() = default;
 
 void Prover::rest() { context_.reset(); }
 
+bool Prover::isExhausted() const {
+  return tally_.questions >= kMaxQuestions || spent_ > 1.0 * kMaxHardQuestions * effort_;
+}
+
 bool Prover::mayMeet(Operation* first, Operation* second, Operation* loop) {
-  if (tally_.questions >= kMaxQuestions) return true;
+  if (isExhausted()) return true;
   Query query(*this, loop);
   query.assume(query.index(first, 0) == query.index(second, 1));
   query.assume(query.term(iterationOf(loop), 0) < query.term(iterationOf(loop), 1));

@@ -39,9 +39,12 @@ class Prover {
   class Query;
   struct Context;
 
+  [[nodiscard]] bool isExhausted() const;
+
   mlir::func::FuncOp function_;
   std::span<const Fact> facts_;
   unsigned effort_;
+  double spent_ = 0;
   std::unique_ptr<Context> context_;
   Tally tally_;
 };

@@ -19,6 +19,7 @@ lcd_mlir_component(codegen
   packed_operands.cpp
   panel_emitter.cpp
   refresh_kernel.cpp
+  scaled_products.cpp
   scan_tree.cpp
   signals.cpp
   slope_kernel.cpp

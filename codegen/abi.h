@@ -159,14 +159,16 @@ enum class StageWord : std::uint8_t {
 };
 enum class StageTask : std::uint8_t { Multiply, WeighSeeds, MeasureRows, Unwind, Judge, Gather, Count };
 
+constexpr bool isSinglePrecision(ScalarType type) {
+  return type == ScalarType::Float || type == ScalarType::ComplexFloat;
+}
+
 /// A double that bounds a staged run's backward error, in units of rounding.
 struct Growth {
   /// A NaN.
   static constexpr std::int64_t kFailedCheck = -1;
   /// In double precision, this is a backward error of 1e-12.
-  static constexpr double limitOf(ScalarType type) {
-    return type == ScalarType::Float || type == ScalarType::ComplexFloat ? 1024 : 4096;
-  }
+  static constexpr double limitOf(ScalarType type) { return isSinglePrecision(type) ? 1024 : 4096; }
 };
 
 /// `Reciprocals` is the first of a word for each nested loop but one.

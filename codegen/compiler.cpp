@@ -10,6 +10,7 @@
 #include "analysis/report.h"
 #include "codegen/generators.h"
 #include "dag/packed_layout.h"
+#include "frontend/headroom.h"
 
 namespace lcd::codegen {
 namespace {
@@ -87,8 +88,9 @@ struct Compiler::State {
   template <class Key>
   const std::string& once(std::map<Key, std::string>& known, const Key& key, llvm::function_ref<std::string()> make) {
     const std::scoped_lock lock(mutex);
-    const auto found = known.find(key);
-    return found != known.end() ? found->second : known.emplace(key, make()).first->second;
+    if (const auto found = known.find(key); found != known.end()) return found->second;
+    frontend::requireHeadroom();
+    return known.emplace(key, make()).first->second;
   }
 
   std::shared_ptr<const frontend::Program> owner;

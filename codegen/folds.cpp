@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "codegen/scaled_products.h"
 #include "codegen/signals.h"
 
 namespace lcd::codegen {
@@ -31,14 +32,39 @@ Tuple Fold::identity() const {
                    ? frontend::numberConstant(e.b, type, carry.combiner == Combiner::Min ? INFINITY : -INFINITY)
                    : analysis::identityOf(e.b, carry.combiner, type)));
   }
-  tuple.append(llvm::count_if(carries_, [](const Carry& carry) { return carry.kind == Carry::Kind::Best; }), e.i64(-1));
-  return tuple;
+  return tagged(tuple, [&](const Carry&) { return e.i64(-1); });
+}
+
+Tuple Fold::tagged(Tuple values, llvm::function_ref<Val(const Carry&)> placeOf) const {
+  for (const Carry& carry : carries_)
+    if (carry.hasTag()) values.push_back(carry.isScaled() ? e.i64(0) : placeOf(carry));
+  return values;
+}
+
+Tuple Fold::startingAt(const Tuple& values) const {
+  return tagged(values, [&](const Carry&) { return e.i64(0); });
+}
+
+Tuple Fold::valuesOf(const Tuple& tuple) const {
+  Tuple values;
+  std::size_t tag = carries_.size();
+  for (auto [carry, value] : llvm::zip(carries_, tuple)) {
+    values.push_back(carry.isScaled() ? unscaled(e, {value, tuple[tag]}) : value);
+    tag += carry.hasTag();
+  }
+  return values;
 }
 
 Tuple Fold::combine(const Tuple& a, const Tuple& b) const {
   Tuple result = a;
   std::size_t place = carries_.size();
   for (auto [k, carry] : llvm::enumerate(carries_)) {
+    if (carry.isScaled()) {
+      const Scaled product = multiply(e, {a[k], a[place]}, {b[k], b[place]});
+      result[k] = product.value;
+      result[place++] = product.exponent;
+      continue;
+    }
     if (!carry.taken) result[k] = e.wrap(analysis::combine(e.b, carry.combiner, a[k], b[k]));
     if (carry.kind != Carry::Kind::Best) continue;
     const auto compare = [&](Operator op, Val x, Val y) {

@@ -7,7 +7,8 @@
 
 namespace lcd::codegen {
 
-/// A value for each carry, and then for each best value its place in serial order, or -1 if there is none yet.
+/// A value for each carry, and then their tags. That of a best value is its place in serial order, or -1 if there is
+/// none yet. That of a floating-point product is the power of two that its value is to be scaled by.
 using Tuple = SmallVector<Val>;
 
 class TupleVariable {
@@ -26,6 +27,11 @@ class Fold {
   Fold(Emitter& emitter, llvm::ArrayRef<analysis::Carry> carries) : e(emitter), carries_(carries) {}
 
   [[nodiscard]] Tuple identity() const;
+  /// From plain values, one for each carry: with the places that `placeOf` gives, or as they are before the loop.
+  [[nodiscard]] Tuple tagged(Tuple values, llvm::function_ref<Val(const analysis::Carry&)> placeOf) const;
+  [[nodiscard]] Tuple startingAt(const Tuple& values) const;
+  /// And back.
+  [[nodiscard]] Tuple valuesOf(const Tuple& tuple) const;
   [[nodiscard]] Tuple combine(const Tuple& a, const Tuple& b) const;
   [[nodiscard]] Tuple select(Val condition, const Tuple& a, const Tuple& b) const;
   /// The identity unless `counts`, which may be null for true.

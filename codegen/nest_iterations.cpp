@@ -67,30 +67,24 @@ void NestIteration::reportOutOfRange(int site, Val index) {
 }
 
 Val NestIteration::compute(Value formula) {
-  Operation* op = formula.getDefiningOp();
-  if (op && !ir::isConstant(formula) && ir::isDefinedIn(formula, op->getParentOfType<ir::TasksOp>())) {
-    for (const Value operand : op->getOperands())
-      if (!isa<ir::ArrayType>(operand.getType())) compute(operand);
-    BodyEmitter::emitOp(op);
-  }
+  for (Operation* op : analysis::stepsOf(formula, ir::TasksOp(thread_.nest.tasks)))
+    if (!op->hasTrait<mlir::OpTrait::ConstantLike>() && !isa<ir::AllocOp>(op)) BodyEmitter::emitOp(op);
   return valueOf(formula);
 }
 
-void NestIteration::start(llvm::ArrayRef<analysis::Carry> carries, const Tuple& values) {
-  for (auto [carry, value] : llvm::zip(carries, values)) bind(carry.in, value);
+void NestIteration::start(llvm::ArrayRef<analysis::Carry> carries, const Tuple& tuple) {
+  for (auto [carry, value] : llvm::zip(carries, Fold(e, carries).valuesOf(tuple))) bind(carry.in, value);
 }
 
 Tuple NestIteration::handsOn(llvm::ArrayRef<analysis::Carry> carries) {
-  return llvm::map_to_vector(carries, [&](const analysis::Carry& carry) { return valueOf(carry.out); });
+  // Place 0 is for the value from before the loop.
+  return Fold(e, carries)
+      .tagged(llvm::map_to_vector(carries, [&](const analysis::Carry& carry) { return valueOf(carry.out); }),
+              [&](const analysis::Carry& best) { return e.select(valueOf(best.taken), serial_ + 1, e.i64(-1)); });
 }
 
 Tuple NestIteration::outcome(llvm::ArrayRef<analysis::Carry> carries) {
-  Tuple tuple = handsOn(carries);
-  // Place 0 is for the value from before the loop.
-  for (const analysis::Carry& carry : carries)
-    if (carry.kind == analysis::Carry::Kind::Best)
-      tuple.push_back(e.select(valueOf(carry.taken), serial_ + 1, e.i64(-1)));
-  return Fold(e, carries).masked(active_, tuple);
+  return Fold(e, carries).masked(active_, handsOn(carries));
 }
 
 NestIteration::Checked NestIteration::locate(Operation* access) {
@@ -275,7 +269,7 @@ Val NestIteration::shareLoop(scf::ForOp loop, Group group, bool mayDefer) {
   }
 
   const Tuple initial = llvm::map_to_vector(loop.getInitArgs(), [&](Value value) { return valueOf(value); });
-  const Tuple totals = fold.combine(initial, fold.across(partial.get(), group.width));
+  const Tuple totals = fold.valuesOf(fold.combine(fold.startingAt(initial), fold.across(partial.get(), group.width)));
   for (auto [result, total] : llvm::zip_equal(loop.getResults(), totals)) bind(result, total);
   step_ = step_ + 1 + e.min(e.make<arith::MaxSIOp>(count, count.like(0)).as(64), e.i64(kLastStep));
   return deferred;

@@ -62,7 +62,7 @@ class NestIteration final : public BodyEmitter {
 
   /// For plain arithmetic on what is bound.
   Val compute(Value formula);
-  void start(llvm::ArrayRef<analysis::Carry> carries, const Tuple& values);
+  void start(llvm::ArrayRef<analysis::Carry> carries, const Tuple& tuple);
   /// Once it has run: the carries' new values, and the same as a term, which is the identity unless it is active.
   Tuple handsOn(llvm::ArrayRef<analysis::Carry> carries);
   Tuple outcome(llvm::ArrayRef<analysis::Carry> carries);

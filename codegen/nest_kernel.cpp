@@ -173,13 +173,12 @@ class NestKernelEmitter {
       first.run(carry.load.getOperation());
       start.push_back(first.valueOf(carry.load));
     }
-    start.resize(fold_.identity().size(), e.i64(0));
-    return start;
+    return fold_.startingAt(start);
   }
 
   void storeEnd(const Tuple& end) {
     NestIteration last(common_, e.word(KernelWord::End) - 1);
-    for (auto [original, value] : llvm::zip(nest_.carries, end)) {
+    for (auto [original, value] : llvm::zip(nest_.carries, fold_.valuesOf(end))) {
       ir::StoreOp store = original.store;
       if (!store) continue;
       last.compute(store.getIndex());

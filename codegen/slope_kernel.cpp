@@ -20,7 +20,7 @@ Val inRange(Val result, Val x, Val y) {
   Emitter& e = *result.emitter;
   const auto real = [&](double number) { return e.wrap(frontend::numberConstant(e.b, e.b.getF64Type(), number)); };
   const ScalarType type = frontend::scalarType(result.getType());
-  const double least = type == ScalarType::Float || type == ScalarType::ComplexFloat ? FLT_MIN : DBL_MIN;
+  const double least = isSinglePrecision(type) ? FLT_MIN : DBL_MIN;
   const Val isNormal =
       calculate(real(least), LessEqual, magnitude(result)) & calculate(magnitude(result), Less, real(INFINITY));
   e.when(~isNormal & calculate(magnitude(x), NotEqual, real(0)) & calculate(magnitude(y), NotEqual, real(0)),

@@ -145,7 +145,7 @@ class StageEmitter {
     const Val scale = magnitude(value(word(row(number)[&StageRow::firstWord])[&RowWord::firstValue]));
     const Val quotient = calculate(norm(number, false), Divide, scale);
     // Nearer to the ends of the range, a coefficient could underflow where its term does not.
-    const double limit = variant_.type == ScalarType::Float || variant_.type == ScalarType::ComplexFloat ? 1e18 : 1e150;
+    const double limit = isSinglePrecision(variant_.type) ? 1e18 : 1e150;
     const Val isInRange = calculate(scale, Less, real(limit)) & calculate(real(1 / limit), Less, scale);
     const Val result =
         e.select(calculate(scale, Equal, real(0)), real(0), e.select(isInRange, quotient, real(INFINITY)));

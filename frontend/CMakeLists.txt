@@ -11,6 +11,7 @@ lcd_mlir_component(frontend
   constant_checks.cpp
   dialect.cpp
   map_tasks.cpp
+  narrowed_extrema.cpp
   program.cpp
   promote_variables.cpp
   tracer.cpp

@@ -20,6 +20,12 @@ void mapTasks(mlir::func::FuncOp function, const std::string& blockMap, Signatur
 /// Replaces the variables that are declared in or under the block by SSA values.
 void promoteVariables(Block& block);
 
+/// Makes it a failure if a running minimum or maximum does not fit in its 32-bit element. It would wrap, and the
+/// result would then depend on the order of the terms.
+void checkNarrowedExtrema(mlir::func::FuncOp function);
+/// Whether this is the comparison of such a check. The terms alone decide its outcome.
+bool isNarrowingCheck(Operation* op);
+
 /// Wraps each run of consecutive `lcd.tasks` in an `lcd.phase`.
 void formPhases(mlir::func::FuncOp function);
 

@@ -3,6 +3,7 @@
 #include <mlir/Dialect/UB/IR/UBOps.h>
 #include <mlir/Transforms/Passes.h>
 
+#include "frontend/headroom.h"
 #include "frontend/passes.h"
 #include "lcd/error.h"
 
@@ -13,6 +14,8 @@ namespace {
 constexpr int kMaxSharedEntities = 128;
 constexpr std::int64_t kMaxLocalElements = 4096;
 constexpr std::size_t kMaxSites = 1 << 16;
+// Each has a check of its index, and LLVM's memory grows with the square of those.
+constexpr std::size_t kMaxAccesses = 2048;
 
 void simplify(mlir::func::FuncOp function) {
   auto passes = mlir::PassManager::on<mlir::func::FuncOp>(function.getContext());
@@ -44,6 +47,7 @@ std::pair<mlir::Location, mlir::Attribute> siteKey(Operation* op) {
 }  // namespace
 
 std::unique_ptr<mlir::MLIRContext> createContext() {
+  requireHeadroom();
   auto context = std::make_unique<mlir::MLIRContext>(mlir::MLIRContext::Threading::DISABLED);
   context->loadDialect<ir::LcdDialect, arith::ArithDialect, scf::SCFDialect, mlir::math::MathDialect,
                        mlir::complex::ComplexDialect, mlir::func::FuncDialect, mlir::ub::UBDialect,
@@ -100,6 +104,7 @@ Program::Program(const std::function<void()>& traceFunction, const std::string& 
   listLoops(true);
   promoteVariables(function().front());
   simplify(function());
+  checkNarrowedExtrema(function());
   function().walk(checkAtomic);
   formPhases(function());
   describeArrays();
@@ -150,11 +155,17 @@ void Program::describeArrays() {
 }
 
 void Program::listSites() {
+  llvm::DenseMap<Operation*, std::size_t> accessesOfLoop;
   function().walk([&](Operation* op) {
     if (!ir::isAccess(op) && !isa<ir::RequireOp>(op)) return;
+    if (ir::isAccess(op) && !ir::isLocal(op->getOperand(0)) &&
+        ++accessesOfLoop[op->getParentOfType<ir::TasksOp>()] > kMaxAccesses)
+      ir::refuse(op->getLoc(), fmt::format("a loop can have at most {} accesses to shared arrays; a native loop is "
+                                           "unrolled, so write a long one with lcd::loop",
+                                           kMaxAccesses));
     if (!sites_.try_emplace(siteKey(op), signature_.sites.size()).second) return;
     if (signature_.sites.size() == kMaxSites)
-      ir::refuse(op->getLoc(), fmt::format("a function can have at most {} accesses", kMaxSites));
+      ir::refuse(op->getLoc(), fmt::format("a function can fail in at most {} places", kMaxSites));
     Site& site = signature_.sites.emplace_back(Site{ir::sourceLine(op->getLoc())});
     if (auto require = dyn_cast<ir::RequireOp>(op))
       site.message = require.getMessage();

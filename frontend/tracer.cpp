@@ -1,6 +1,7 @@
 // Turns the DSL's calls into IR.
 
 #include <llvm/ADT/ScopeExit.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 #include <atomic>
 
@@ -15,7 +16,10 @@ using detail::Handle;
 using detail::Location;
 using detail::Operator;
 
+// The time to compile grows faster than these do. Past them it would pass for a hang.
+constexpr std::size_t kMaxLoopNesting = 64;
 constexpr std::size_t kMaxNesting = 256;
+constexpr std::size_t kMaxValues = 100'000;
 
 /// What `breakLoop` and `continueLoop` need of a loop that is being traced.
 struct OpenLoop {
@@ -47,6 +51,10 @@ struct Tracer {
   }
 
   Handle remember(Value value) {
+    if (values.size() == kMaxValues)
+      ir::refuse(b.getLoc(), fmt::format("the function computes more than {} values; a native loop is unrolled, so "
+                                         "write a long one with lcd::loop",
+                                         kMaxValues));
     values.push_back(value);
     return {serial, static_cast<std::uint32_t>(values.size() - 1)};
   }
@@ -74,23 +82,30 @@ struct Tracer {
     return function.front().addArgument(declared, b.getLoc());
   }
 
-  void traceInto(Block* block, llvm::function_ref<void()> body) {
+  void enter(Block* block) {
     if (++depth > kMaxNesting)
-      ir::refuse(b.getLoc(), fmt::format("loops and branches are nested more than {} deep", kMaxNesting));
-    const mlir::OpBuilder::InsertionGuard guard(b);
+      ir::refuse(b.getLoc(), fmt::format("loops and branches are nested more than {} deep; a breakLoop or continueLoop "
+                                         "is a branch around all that follows it",
+                                         kMaxNesting));
     b.setInsertionPoint(block->getTerminator());
+  }
+
+  void traceInto(Block* block, llvm::function_ref<void()> body) {
+    const mlir::OpBuilder::InsertionGuard guard(b);
+    const llvm::SaveAndRestore outerDepth(depth);
+    enter(block);
     body();
-    --depth;
   }
 
   /// Puts the rest of the current body under the condition that the iteration has not been left.
   void guardRest() {
-    auto rest = scf::IfOp::create(b, get(loops.back().iterationGoesOn), /*withElseRegion=*/false);
-    b.setInsertionPoint(rest.thenYield());
+    enter(scf::IfOp::create(b, get(loops.back().iterationGoesOn), /*withElseRegion=*/false).thenBlock());
   }
 
   /// Gives the variable that a `breakLoop` clears, or null if the body has none.
   Value traceLoopBody(Operation* loop, Block* body, llvm::function_ref<void()> trace) {
+    if (loops.size() == kMaxLoopNesting)
+      ir::refuse(loop->getLoc(), fmt::format("loops are nested more than {} deep", kMaxLoopNesting));
     loops.push_back({loop, body});
     traceInto(body, trace);
     return loops.pop_back_val().loopGoesOn;
