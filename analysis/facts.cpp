@@ -1,6 +1,7 @@
 #include "analysis/facts.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 // lcd-plot: draws the speed-ups in lcd-bench's JSON, matrix by matrix. See docs/benchmark.md.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,7 @@
 #include "bench/schedule_request.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <charconv>
 #include <fstream>

@@ -1,6 +1,12 @@
 # Finds LLVM and MLIR 22, and defines lcd_mlir_component. Both are linked statically: with the shared libMLIR, hidden
 # symbols silently break trait lookups.
-find_program(LLVM_CONFIG NAMES llvm-config-22 llvm-config REQUIRED)
+function(lcd_is_llvm_22 is_valid program)
+  execute_process(COMMAND ${program} --version OUTPUT_VARIABLE version)
+  if(NOT version MATCHES "^22\\.")
+    set(${is_valid} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(LLVM_CONFIG NAMES llvm-config-22 llvm-config NAMES_PER_DIR VALIDATOR lcd_is_llvm_22 REQUIRED)
 execute_process(COMMAND ${LLVM_CONFIG} --prefix OUTPUT_VARIABLE LLVM_PREFIX OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(MLIR REQUIRED CONFIG HINTS ${LLVM_PREFIX}/lib/cmake/mlir)
 find_package(LLD REQUIRED CONFIG HINTS ${LLVM_PREFIX}/lib/cmake/lld)

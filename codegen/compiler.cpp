@@ -1,5 +1,7 @@
 #include "codegen/compiler.h"
 
+#include <fmt/ranges.h>
+
 #include <deque>
 #include <map>
 #include <mutex>

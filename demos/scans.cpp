@@ -3,6 +3,7 @@
 // Each iteration needs the one before, yet the loops run in parallel: lcd sees that all they hand on is a sum.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <numeric>
 

@@ -1,6 +1,7 @@
 #include "matrices/market_header.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>

@@ -1,6 +1,7 @@
 #include "runtime/compiled_loop.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "runtime/code_cache.h"
 #include "scheduler/scheduler.h"
