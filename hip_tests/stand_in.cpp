@@ -125,6 +125,13 @@ hipError_t hipGetDevicePropertiesR0600(hipDeviceProp_tR0600* properties, int dev
   });
 }
 
+hipError_t hipGetDeviceCount(int* count) {
+  return serve(__func__, [&] {
+    *count = kStandInGpus.size();
+    return hipSuccess;
+  });
+}
+
 hipError_t hipGetDevice(int* device) {
   return serve(__func__, [&] {
     *device = standIn().device;

@@ -18,6 +18,7 @@ lcd_component(matrices
   ordering.cpp
   output_file.cpp
   parallel_ranges.cpp
+  pattern_error.cpp
   products.cpp
   submatrices.cpp
   LINK FastFloat::fast_float LibArchive::LibArchive SuiteSparse::amd SuiteSparse::colamd)
@@ -30,6 +31,9 @@ if(LCD_WITH_GPL)
   target_link_libraries(lcd-suitesparse PUBLIC lcd SuiteSparse::cholmod SuiteSparse::klu PRIVATE fmt::fmt-header-only)
 endif()
 
+if(NOT LCD_BUILD_TESTS)
+  return()
+endif()
 add_executable(matrices_tests
   tests/collection_test.cpp
   tests/facts_test.cpp

@@ -2,6 +2,7 @@
 #include <atomic>
 
 #include "lcd/matrix_operations.h"
+#include "lcd/pattern_error.h"
 #include "matrices/segments.h"
 #include "matrices/value_types.h"
 
@@ -65,16 +66,12 @@ void validate(const PatternView<I>& pattern, std::size_t values) {
   if (values != indices.size())
     throw InputError(fmt::format("there are {} indices but {} values", indices.size(), values));
   if (offsets.front() != 0 || offsets.back() != std::ssize(indices))
-    throw InputError(fmt::format("the offsets run from {} to {}; they must run from 0 to the number of entries, {}",
-                                 offsets.front(), offsets.back(), indices.size()));
+    throw PatternError::badEnds(offsets.front(), offsets.back(), std::ssize(indices));
   for (std::int64_t segment = 0; segment < segments; ++segment) {
     if (offsets[segment + 1] < offsets[segment] || offsets[segment + 1] > offsets.back())
-      throw InputError(fmt::format("{} {} (counting from 0) runs from offset {} to {}, in {} entries", name, segment,
-                                   offsets[segment], offsets[segment + 1], offsets.back()));
+      throw PatternError::badOffsets(storage, segment, offsets[segment], offsets[segment + 1], offsets.back());
     for (const I index : pattern.segment(segment))
-      if (index < 0 || index >= indexLimit)
-        throw InputError(fmt::format("{} {} (counting from 0) has the index {}, outside a {} by {} matrix", name,
-                                     segment, index, rows, cols));
+      if (index < 0 || index >= indexLimit) throw PatternError::badIndex(storage, segment, index, rows, cols);
   }
 }
 

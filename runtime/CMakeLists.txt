@@ -9,6 +9,7 @@ lcd_component(runtime
   explain.cpp
   failures.cpp
   gpu_backend.cpp
+  gpu_count.cpp
   hip_driver.cpp
   inspection.cpp
   launches.cpp

@@ -120,6 +120,7 @@ class CudaDriver final : public gpu::Driver {
 
 }  // namespace
 
+gpu::Library gpu::cudaLibrary() { return openLibrary(); }
 std::unique_ptr<const gpu::Driver> gpu::openCuda(int ordinal) { return std::make_unique<CudaDriver>(ordinal); }
 
 DeviceFacts typicalCudaFacts(const std::string& arch) {

@@ -122,7 +122,9 @@ class Driver {
   [[nodiscard]] virtual const char* errorText(Result result) const = 0;
 };
 
-/// These throw a `DeviceError` that says why, if there is no such device.
+/// These throw a `DeviceError` that says why, if there is no such library or device.
+Library cudaLibrary();
+Library hipLibrary();
 std::unique_ptr<const Driver> openCuda(int ordinal);
 std::unique_ptr<const Driver> openHip(int ordinal);
 

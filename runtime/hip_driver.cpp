@@ -102,6 +102,7 @@ class HipDriver final : public gpu::Driver {
 
 }  // namespace
 
+gpu::Library gpu::hipLibrary() { return openLibrary(); }
 std::unique_ptr<const gpu::Driver> gpu::openHip(int ordinal) { return std::make_unique<HipDriver>(ordinal); }
 
 DeviceFacts typicalHipFacts(const std::string& arch) {

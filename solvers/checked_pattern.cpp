@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "lcd/matrix_operations.h"
+#include "lcd/pattern_error.h"
 #include "solvers/loop_options.h"
 
 namespace lcd::solvers {
@@ -126,8 +127,7 @@ std::optional<std::int64_t> CheckedPattern<I>::firstWithoutDiagonal() const {
 
 template <MatrixIndex I>
 void CheckedPattern<I>::requireDiagonal(std::string_view cure) const {
-  if (const auto row = firstWithoutDiagonal())
-    throw InputError(fmt::format("row {} (counting from 0) has no diagonal entry; {}", *row, cure));
+  if (const auto row = firstWithoutDiagonal()) throw PatternError::noDiagonal(*row, cure);
 }
 
 template class CheckedPattern<std::int32_t>;

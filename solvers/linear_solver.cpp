@@ -7,6 +7,7 @@
 
 #include "lcd/direct_solver.h"
 #include "lcd/matrix_operations.h"
+#include "lcd/pattern_error.h"
 #include "solvers/instantiation.h"
 #include "solvers/loop_options.h"
 #include "solvers/stored_matrix.h"
@@ -155,10 +156,8 @@ class LinearSolver<T, I>::State {
       };
       const bool isDirect = strategy.method == Method::Direct;
       if (const std::optional<std::int64_t> row = firstWithoutDiagonal(strategy)) {
-        const std::string cause = fmt::format("row {} (counting from 0) has no diagonal entry", *row);
-        giveUp(InputError(cause),
-               std::make_exception_ptr(
-                   InputError(cause + "; store one, or " + std::string(cureFor(PreconditionerChoice::Jacobi)))));
+        const std::string cure = fmt::format("store one, or {}", cureFor(PreconditionerChoice::Jacobi));
+        giveUp(PatternError::noDiagonal(*row), std::make_exception_ptr(PatternError::noDiagonal(*row, cure)));
         continue;
       }
       try {
