@@ -21,6 +21,9 @@ target_link_libraries(lcd_cli PRIVATE
 # Parsing and printing take no time to run, and most of this folder's time to optimise.
 set_source_files_properties(command_line.cpp report.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
+if(NOT LCD_BUILD_TESTS)
+  return()
+endif()
 # It has the real driver's name, so it stays out of the folder where other programs look for libraries.
 add_library(old_cuda_driver SHARED tests/old_driver.cpp)
 set_target_properties(old_cuda_driver PROPERTIES

@@ -3,6 +3,8 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 
+#include "lcd/lcd.h"
+
 namespace lcd::cli {
 namespace {
 
@@ -162,6 +164,7 @@ void addSolveCommand(CLI::App& parent, Request& request) {
 std::optional<Request> parseCommandLine(int argc, const char* const* argv) {
   Request request;
   CLI::App app("Compiles sparse loops with loop-carried dependences, and runs them on a GPU or the CPU.", "lcd");
+  app.set_version_flag("--version", std::string("lcd ") + lcd_version());
   app.require_subcommand(0, 1);
   addSolveCommand(app, request);
   addSolverCommands(app, false, request);

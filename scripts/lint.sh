@@ -13,7 +13,7 @@ scripts/setup.sh
 project_files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
 status=0
-project_files '*.h' '*.cpp' | xargs -0 clang-format-22 --dry-run --Werror || status=1
+project_files '*.h' '*.c' '*.cpp' '*.cu' | xargs -0 clang-format-22 --dry-run --Werror || status=1
 project_files '*.sh' .ci/run | xargs -0 shellcheck --external-sources || status=1
-run-clang-tidy-22 -p build -j "$(nproc)" -quiet -hide-progress -source-filter '(?!.*/CMakeFiles/)' "$@" || status=1
+run-clang-tidy-22 -p build -j "$(nproc)" -quiet -hide-progress -source-filter '(?!.*/CMakeFiles/).*\.c(pp)?$' "$@" || status=1
 exit "$status"

@@ -6,8 +6,10 @@ build_packages=(
   cmake ninja-build g++ clang-22 lld-22
   liblld-22-dev llvm-22-dev libmlir-22-dev mlir-22-tools libzstd-dev zlib1g-dev libz3-dev
   libtbb-dev libboost-context-dev libfmt-dev libarchive-dev libfast-float-dev libcli11-dev nlohmann-json3-dev
-  libsuitesparse-dev libeigen3-dev libgtest-dev libgmock-dev libamdhip64-dev libclang-rt-22-dev
+  libsuitesparse-dev libeigen3-dev libgtest-dev libgmock-dev libamdhip64-dev libclang-rt-22-dev gfortran pkgconf
 )
+# shellcheck disable=SC2034
+test_packages=(libpetsc-real-dev libopenmpi-dev openmpi-bin git dpkg-dev file)
 # shellcheck disable=SC2034
 lint_packages=(git python3 clang-format-22 clang-tidy-22 shellcheck)
 

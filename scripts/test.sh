@@ -10,5 +10,9 @@ if [[ -n ${LCD_TEST_DATA-} ]]; then
   LCD_TEST_DATA=$(realpath -m "$LCD_TEST_DATA")
 fi
 
-"$root/scripts/setup.sh"
+# shellcheck source=scripts/packages.sh
+source "$root/scripts/packages.sh"
+install_missing "${test_packages[@]}"
+# Configuring again finds a PETSc that has come since.
+"$root/scripts/setup.sh" -DLCD_WITH_PETSC=AUTO
 exec ctest --test-dir "$root/build" --parallel "$(nproc)" --timeout 120 --no-tests=error --output-on-failure "$@"

@@ -1,0 +1,3 @@
+#include "lcd/lcd.h"
+
+const char* lcd_version() { return LCD_VERSION; }
