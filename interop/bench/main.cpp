@@ -18,6 +18,8 @@ namespace {
 // Each round sets up anew, so that no path keeps a lucky place in memory.
 constexpr int kRounds = 11;
 constexpr int kBatchesPerRound = 5;
+/// In a round, short set-ups are repeated until those of the C++ path have taken this long.
+constexpr double kSetUpMicroseconds = 20'000;
 constexpr double kBatchMicroseconds = 500;
 
 struct Step {
@@ -44,11 +46,15 @@ class Comparison {
     times.fill(Times(paths_.size()));
     for (int round = 0; round < kRounds; ++round) {
       timeEachPath(kSteps[0], 1, times[0]);
+      for (int more = kSetUpMicroseconds / times[0][0].back(); more > 0; --more) {
+        tearDown();
+        timeEachPath(kSteps[0], 1, times[0]);
+      }
       for (std::size_t step = 1; step < kSteps.size(); ++step) {
         const int calls = std::ceil(kBatchMicroseconds / time(*paths_[0], kSteps[step], 2));
         for (int batch = 0; batch < kBatchesPerRound; ++batch) timeEachPath(kSteps[step], calls, times[step]);
       }
-      for (const auto& path : paths_) path->tearDown();
+      tearDown();
     }
     for (std::size_t step = 0; step < kSteps.size(); ++step) print(name, kSteps[step], times[step]);
   }
@@ -56,6 +62,10 @@ class Comparison {
  private:
   /// By path, then by batch.
   using Times = std::vector<std::vector<double>>;
+
+  void tearDown() {
+    for (const auto& path : paths_) path->tearDown();
+  }
 
   /// Also compiles the kernels.
   void checkResults() {

@@ -48,8 +48,7 @@ void LocalSolver::createOrUpdate(std::optional<Solver>& solver, const auto& view
                                  const auto& description) {
   if (solver) return solver->update({}, values);
   placement_ = placementFor(settings_);
-  device_.emplace(placement_.target, placement_.ordinal);
-  Options options{.device = device_};
+  Options options{.device = placement_->device};
   if (settings_.expectedRuns != PETSC_DECIDE) options.expected_runs = settings_.expectedRuns;
   solver.emplace(view, description, options);
 }
@@ -109,10 +108,10 @@ void LocalSolver::solve(std::span<const PetscScalar> b, std::span<PetscScalar> x
 }
 
 std::string LocalSolver::describe() const {
-  if (!device_) return "no rows";
-  return fmt::format("{} rows on {} device {} ({}); refreshes since the analysis: {}{}", rows_,
-                     toString(placement_.target), placement_.ordinal, device_->facts().name, refreshes_,
-                     failure_ ? "; " + *failure_ : "");
+  if (!placement_) return failure_.value_or("no rows");
+  const DeviceFacts& facts = placement_->device.facts();
+  return fmt::format("{} rows on {} device {} ({}); refreshes since the analysis: {}{}", rows_, toString(facts.target),
+                     placement_->ordinal, facts.name, refreshes_, failure_ ? "; " + *failure_ : "");
 }
 
 }  // namespace lcd::petsc

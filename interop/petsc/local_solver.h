@@ -32,8 +32,7 @@ class LocalSolver {
   void solve(std::span<const PetscScalar> b, std::span<PetscScalar> x);
 
   Settings settings_;
-  Placement placement_;
-  std::optional<Device> device_;
+  std::optional<Placement> placement_;
   PetscInt rows_ = 0;
   Inodes inodes_;
   std::vector<PetscScalar> scaledB_;

@@ -13,6 +13,16 @@ namespace {
 int localRank = 0;
 int localRanks = 1;
 
+/// Counted once, since the search for an absent driver takes as long as a small set-up.
+int gpusOf(Target target) {
+  if (target == Target::Cuda) {
+    static const int cuda = gpuCount(target);
+    return cuda;
+  }
+  static const int hip = gpuCount(target);
+  return hip;
+}
+
 }  // namespace
 
 PetscErrorCode findLocalRank() {
@@ -27,9 +37,15 @@ PetscErrorCode findLocalRank() {
 
 Placement placementFor(const Settings& settings) {
   for (const Target target : {Target::Cuda, Target::Hip}) {
-    if (settings.target != Target::Auto && settings.target != target) continue;
-    if (const int gpus = gpuCount(target))
-      return {target, settings.device == PETSC_DECIDE ? localRank % gpus : static_cast<int>(settings.device)};
+    if ((settings.target != Target::Auto && settings.target != target) || gpusOf(target) == 0) continue;
+    if (settings.device != PETSC_DECIDE) return {Device(target, settings.device), static_cast<int>(settings.device)};
+    const int ordinal = localRank % gpusOf(target);
+    try {
+      return {Device(target, ordinal), ordinal};
+    } catch (const DeviceError&) {
+      // As everywhere, auto passes over a GPU that lcd cannot use.
+      if (settings.target != Target::Auto) throw;
+    }
   }
   return {settings.target == Target::Auto ? Target::Cpu : settings.target};
 }

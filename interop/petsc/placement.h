@@ -12,10 +12,10 @@ namespace lcd::petsc {
 PetscErrorCode findLocalRank();
 
 struct Placement {
-  Target target = Target::Cpu;
+  Device device;
   int ordinal = 0;
 };
-/// Opens no device, so that a rank takes memory only on its own.
+/// Opens no other device, so that a rank takes memory only on its own.
 [[nodiscard]] Placement placementFor(const Settings& settings);
 
 /// This rank's share of the machine's cores, or null if it may use all that it is bound to.

@@ -212,7 +212,7 @@ petsc_agrees() { on_ranks "$1" "$build/bin/petsc_tests" --gtest_brief=1 --gtest_
 # HIP's stand-in has several GPUs.
 petsc_gpus() {
   [[ -f $build/hip_tests/libamdhip64.so.7 ]] || skip "there is no stand-in for HIP"
-  LD_LIBRARY_PATH=$build/hip_tests:${LD_LIBRARY_PATH-} on_ranks 3 "$build/bin/petsc_tests" --gtest_filter='*Gpu*'
+  LD_LIBRARY_PATH=$build/hip_tests:${LD_LIBRARY_PATH-} on_ranks 4 "$build/bin/petsc_tests" --gtest_filter='*Gpu*'
 }
 
 "$@"

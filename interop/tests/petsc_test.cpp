@@ -8,6 +8,7 @@
 #include <fstream>
 #include <regex>
 
+#include "lcd/gpu_count.h"
 #include "lcd/load_matrix.h"
 
 namespace lcd::test {
@@ -282,13 +283,16 @@ TEST(Petsc, WhatLcdCannotDoIsRefusedByName) {
   EXPECT_THAT(refusalOf(swaps, ""), HasSubstr("row 0 (counting from 0) has no diagonal entry"));
 }
 
+/// Of the four GPUs of HIP's stand-in, lcd cannot use the last.
 TEST(Petsc, EachRankTakesTheNextGpu) {
-  System system(generated("5pt-8"), "-pc_type lcd -pc_lcd_target hip");
+  if (gpuCount(Target::Cuda) > 0) GTEST_SKIP() << "a real GPU comes before the stand-in";
+  System system(generated("5pt-8"), "-pc_type lcd");
   system.setUp();
   const std::string view = system.view();
-  for (int r = 0; rank == 0 && r < ranks; ++r)
-    EXPECT_THAT(
-        view, testing::ContainsRegex("rank " + std::to_string(r) + ": [0-9]+ rows on hip device " + std::to_string(r)));
+  if (rank > 0) return;
+  for (const char* line : {"rank 0: 16 rows on hip device 0", "rank 1: 16 rows on hip device 1",
+                           "rank 2: 16 rows on hip device 2", "rank 3: 16 rows on cpu"})
+    EXPECT_THAT(view, HasSubstr(line));
 }
 
 }  // namespace
