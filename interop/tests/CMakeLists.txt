@@ -8,12 +8,17 @@ add_library(lcd_examples OBJECT EXCLUDE_FROM_ALL ../examples/c/example.c ../exam
   ../examples/eigen/example.cpp every_solver.cpp)
 target_link_libraries(lcd_examples PRIVATE lcd Eigen3::Eigen)
 
+if(TARGET lcd-suitesparse)
+  target_sources(lcd_examples PRIVATE components/direct.cpp)
+  target_link_libraries(lcd_examples PRIVATE lcd-suitesparse)
+endif()
+
 if(TARGET lcd_petsc)
   target_sources(lcd_examples PRIVATE ../examples/petsc/example.c)
   target_link_libraries(lcd_examples PRIVATE lcd_petsc_and_mpi)
   add_executable(petsc_tests petsc_test.cpp)
   target_compile_options(petsc_tests PRIVATE -O0)
-  target_link_libraries(petsc_tests PRIVATE lcd GTest::gmock lcd_petsc_and_mpi)
+  target_link_libraries(petsc_tests PRIVATE lcd lcd_test_support lcd_petsc_and_mpi)
 endif()
 
 add_test(NAME Interfaces.BenchmarkAgreesOnEveryPath COMMAND lcd-bench-interfaces gen:5pt-8)
@@ -37,6 +42,7 @@ lcd_package_test(RunsWithoutAToolchainAndBesideAnotherLlvm stands_alone ${PROJEC
 lcd_package_test(ExamplesRunWithGcc examples gcc g++)
 lcd_package_test(ExamplesRunWithClang examples clang-22 clang++-22)
 lcd_package_test(EveryHeaderCompilesAndLinksWithGcc headers)
+lcd_package_test(GivesItsComponents components)
 lcd_package_test(PkgConfigServesC pkg_config_c)
 lcd_package_test(PkgConfigServesFortran pkg_config_fortran)
 lcd_package_test(CudaExampleCompiles cuda_compiles)

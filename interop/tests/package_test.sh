@@ -114,6 +114,15 @@ headers() {
   compile_and_run g++ -std=c++20 -include all.h "$tests/every_solver.cpp"
 }
 
+components() {
+  [[ -n $(installed liblcd-suitesparse.so) && -n $(installed liblcd_petsc.so) ]] || skip "this build lacks a component"
+  enter components
+  cmake -S "$tests/components" -B . -G Ninja -DCMAKE_PREFIX_PATH="$prefix"
+  ninja
+  ./direct
+  [[ $(<plugin) == "$(installed liblcd_petsc.so)" ]] || fail "lcd::petsc is not the plug-in"
+}
+
 pkg_config_c() {
   enter c
   compile_and_run cc -std=c99 -pedantic -Wall -Wextra -Werror "$examples/c/example.c" -lm

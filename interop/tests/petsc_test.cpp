@@ -10,6 +10,7 @@
 
 #include "lcd/gpu_count.h"
 #include "lcd/load_matrix.h"
+#include "test_support/test_data.h"
 
 namespace lcd::test {
 namespace {
@@ -52,7 +53,10 @@ class System {
     check(MatSetSizes(a_, rows, rows, matrix.rows, matrix.rows));
     check(MatSetType(a_, distribution.blockSize > 1 ? MATBAIJ : MATAIJ));
     check(MatSetBlockSize(a_, distribution.blockSize));
-    check(MatSetUp(a_));
+    const std::vector<PetscInt> room(rows / distribution.blockSize,
+                                     std::min<PetscInt>(rows / distribution.blockSize, 100));
+    const std::vector<PetscInt> haloRoom(room.size(), std::min<PetscInt>(blocks - room.size(), 100));
+    check(MatXAIJSetPreallocation(a_, distribution.blockSize, room.data(), haloRoom.data(), nullptr, nullptr));
     check(MatSetOption(a_, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
     assemble(matrix);
     check(MatCreateVecs(a_, &x_, &b_));
@@ -207,6 +211,19 @@ TEST(Petsc, SorTakesItsOptions) {
   }
   expectSameIterations({generated("5pt-24")}, "-pc_type sor -pc_sor_its 2 -pc_sor_lits 2");
   expectSameIterations({generated("fem3-4")}, "-pc_type sor -pc_sor_local_forward -pc_sor_its 2", {3});
+}
+
+TEST(Petsc, AgreesOnMatricesOfTheCollection) {
+  LCD_SKIP_WITHOUT_TEST_DATA("matrices");
+  const auto load = [](const std::string& name) {
+    return loadMatrix(testData("matrices/" + name + ".mtx.xz").string());
+  };
+  // Classical Gram-Schmidt would let rounding decide the count.
+  expectSameIterations({load("sherman3")}, "-ksp_gmres_modifiedgramschmidt -pc_type asm -sub_pc_type ilu");
+  // Its inodes differ in size.
+  const Matrix stiffness = load("bcsstk16");
+  expectSameIterations({stiffness}, "-ksp_type cg -pc_type bjacobi -sub_pc_type icc");
+  expectSameIterations({stiffness}, "-ksp_type cg -pc_type sor");
 }
 
 TEST(Petsc, IluCanBeTransposed) {
