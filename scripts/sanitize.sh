@@ -16,7 +16,7 @@ runtimes=$(dirname "$(clang++-22 -print-file-name=libclang_rt.asan-"$(uname -m)"
 configure() {
   local link="-shared-libsan -Wl,-rpath,$runtimes"
   [[ -f $2/build.ninja ]] || cmake -S "$1" -B "$2" -G Ninja -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 \
-    -DCMAKE_BUILD_TYPE=Sanitized -DCMAKE_CXX_FLAGS="-O1 -DNDEBUG -gline-tables-only $3" \
+    -DCMAKE_BUILD_TYPE=Sanitized -DCMAKE_CXX_FLAGS="-O1 -DNDEBUG -gline-tables-only $3" -DCMAKE_Fortran_COMPILER=OFF \
     -DCMAKE_EXE_LINKER_FLAGS="$link" -DCMAKE_SHARED_LINKER_FLAGS="$link" "${@:4}"
 }
 
