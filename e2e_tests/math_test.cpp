@@ -34,7 +34,7 @@ std::vector<T> specialValues() {
        std::initializer_list<T>{0, Limits<T>::denorm_min(), Limits<T>::min(), 0.5, 1, 2, 2.5, 3,
                                 1 + Limits<T>::epsilon(), 1 - Limits<T>::epsilon() / 2, largestExponent - T{0.01},
                                 largestExponent + T{0.01}, -std::log(Limits<T>::denorm_min()),
-                                2 / Limits<T>::epsilon() - 1, kLargestAngle, Limits<T>::max(), Limits<T>::infinity()}) {
+                                2 / Limits<T>::epsilon() - 1, 0x1p30, Limits<T>::max(), Limits<T>::infinity()}) {
     values.insert(values.end(), {value, -value});
   }
   return values;
@@ -46,6 +46,8 @@ Points<T> samplePoints() {
   Points<T> points;
   for (const T x : specialValues<T>())
     for (const T y : specialValues<T>()) points.add(x, y);
+  // No double is closer to a multiple of pi/2.
+  points.add(6381956970095103 * 0x1p797, 1);
 
   std::mt19937_64 random(1);
   const auto within = [&](double limit) { return std::uniform_real_distribution(-limit, limit)(random); };
@@ -55,7 +57,7 @@ Points<T> samplePoints() {
     for (const int exponents : {2, 30, Limits<T>::max_exponent + Limits<T>::digits})
       points.add(anySize(exponents), anySize(exponents));
     points.add(within(largestExponent), std::round(within(30)));
-    points.add(std::round(anySize(28)) * std::numbers::pi / 2, within(4));
+    for (const int exponents : {28, 50}) points.add(std::round(anySize(exponents)) * std::numbers::pi / 2, within(4));
     // Powers near the ends of the range magnify any error in the logarithm.
     for (const double base : {1 + within(0.5), 1 + within(1e-5), std::abs(anySize(Limits<T>::max_exponent))})
       points.add(base, within(largestExponent) / std::log(base));
@@ -108,8 +110,6 @@ class Math : public OnEveryTarget {
 using std::ceil, std::copysign, std::cos, std::exp, std::hypot, std::isfinite, std::isnan, std::log, std::pow, std::sin,
     std::tanh;
 
-long double limited(long double angle) { return std::abs(angle) > kLargestAngle ? NAN : angle; }
-
 TEST_P(Math, ExpMatchesTheStandardLibrary) {
   expectAgreement([](auto x, auto) { return exp(x); });
 }
@@ -126,9 +126,9 @@ TEST_P(Math, TanhMatchesTheStandardLibrary) {
   expectAgreement([](auto x, auto) { return tanh(x); });
 }
 
-TEST_P(Math, SinAndCosAreRightUpToTheLargestAngleAndNaNPastIt) {
-  expectAgreement([](auto x, auto) { return sin(x); }, [](auto x, auto) { return sin(limited(x)); });
-  expectAgreement([](auto x, auto) { return cos(x); }, [](auto x, auto) { return cos(limited(x)); });
+TEST_P(Math, SinAndCosAreRightForAnglesOfAnySize) {
+  expectAgreement([](auto x, auto) { return sin(x); });
+  expectAgreement([](auto x, auto) { return cos(x); });
 }
 
 TEST_P(Math, HypotNeitherOverflowsNorUnderflowsEarly) {
@@ -163,11 +163,7 @@ TEST_P(Math, ComplexSqrtIsRightInEachPart) {
 }
 
 TEST_P(Math, ComplexExpIsRightInEachPart) {
-  const auto reference = [](long double x, long double y) {
-    if (std::abs(y) <= kLargestAngle) return std::exp(std::complex(x, y));
-    if (x == -INFINITY) return std::complex(0.0L);
-    return std::complex<long double>(x == INFINITY && !isfinite(y) ? x : NAN, NAN);
-  };
+  const auto reference = [](long double x, long double y) { return std::exp(std::complex(x, y)); };
   expectAgreement([](auto x, auto y) { return real(exp(makeComplex(x, y))); },
                   [&](auto x, auto y) { return reference(x, y).real(); });
   expectAgreement([](auto x, auto y) { return imag(exp(makeComplex(x, y))); },

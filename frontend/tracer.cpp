@@ -38,8 +38,10 @@ struct Tracer {
     b.setInsertionPoint(mlir::func::ReturnOp::create(b));
   }
 
-  /// Operators cannot take a source location, so operations inherit the last one seen.
+  /// Operators cannot take a source location, so operations inherit the last one seen. lcd's own functions pass an
+  /// empty one, to keep their caller's.
   void at(Location where) {
+    if (where.line() == 0) return;
     b.setLoc(mlir::FileLineColLoc::get(b.getContext(), where.file_name(), where.line(), 0));
     if (isa<mlir::UnknownLoc>(function.getLoc())) function->setLoc(b.getLoc());
   }

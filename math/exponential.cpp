@@ -7,8 +7,6 @@
 namespace lcd::detail::math {
 namespace {
 
-constexpr int kFractionBits = 52;
-constexpr std::int64_t kExponentBias = 1023;
 /// These add up to ln 2. The first has 32 bits, so its product with an exponent is exact.
 constexpr double kLn2Head = 0x1.62e42feep-1;
 constexpr double kLn2Tail = 0x1.a39ef35793c76p-33;
@@ -105,7 +103,7 @@ Real tanh(const Real& x) {
 ComplexNumber complexExp(const ComplexNumber& z) {
   const Real x = real(z);
   // A radius of zero hides the angle.
-  const Real y = select((x == -kInfinity) & !(abs(imag(z)) <= kLargestAngle), 0.0, imag(z));
+  const Real y = select((x == -kInfinity) & !isfinite(imag(z)), math::copysign(0.0, imag(z)), imag(z));
   const Exponential radius({x, 0.0});
   const Bool unbounded = (x == kInfinity) & !isfinite(y);
   return makeComplex(select(isnan(x) | unbounded, x, radius.times(cos(y))),

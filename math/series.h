@@ -3,12 +3,15 @@
 // What the elementary functions share. The compiler may fuse a product with a sum, so wherever they need more than
 // double precision they multiply only numbers short enough for the product to be exact.
 
+#include <cstdint>
 #include <limits>
 
 #include "lcd/math.h"
 
 namespace lcd::detail::math {
 
+constexpr int kFractionBits = 52;
+constexpr std::int64_t kExponentBias = 1023;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 

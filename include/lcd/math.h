@@ -34,9 +34,6 @@ ComplexNumber complexSqrt(const ComplexNumber& z);
 }  // namespace math
 }  // namespace detail
 
-/// Past this magnitude `sin` and `cos` give NaN, as does `exp` for such an imaginary part.
-constexpr double kLargestAngle = 0x1p30;
-
 #define LCD_UNARY(function)                            \
   template <detail::Ordered T>                         \
   Var<detail::Floating<T>> function(const Var<T>& x) { \
