@@ -1,7 +1,6 @@
 #include "dag/panels.h"
 
 #include <tbb/enumerable_thread_specific.h>
-#include <tbb/parallel_for.h>
 
 #include <atomic>
 #include <bit>
@@ -20,7 +19,7 @@ class Addresses {
   Addresses(const Network& network, const ElementSpace& elements, Panels& panels)
       : elements_(elements), panels_(panels), slotOf_(network.size(), kNone) {
     std::vector<std::uint32_t> isInput(elements.arrays().size());
-    tbb::parallel_for(std::size_t{0}, network.size(), [&](std::size_t node) {
+    forEachIndex(network.size(), grainFor(network.size(), network.inputs.size()), [&](std::size_t node) {
       for (const Ref input : network.inputsOf(node)) {
         if (input == kNone) continue;
         const std::atomic_ref mark(isNode(input) ? slotOf_[input] : isInput[elements.arrayOf(input)]);
@@ -251,7 +250,7 @@ void concatenate(std::vector<Panels>& parts, Panels& whole) {
   whole.results.resize(starts.back().result);
   whole.places.resize(starts.back().term);
   whole.coefficients.resize(starts.back().term);
-  tbb::parallel_for(std::size_t{0}, parts.size(), [&](std::size_t k) {
+  forEachIndex(parts.size(), 1, [&](std::size_t k) {
     Panels part = std::move(parts[k]);
     for (PanelChunk& chunk : part.chunks) {
       chunk.firstOperand += starts[k].operand;
@@ -275,7 +274,7 @@ Panels formPanels(const Network& network, const ElementSpace& elements, const Pa
   const std::vector<Run> runs = cutIntoRuns(network, turns, shape);
   tbb::enumerable_thread_specific<std::vector<std::uint16_t>> places(addresses.keys());
   std::vector<Panels> parts(runs.size());
-  tbb::parallel_for(std::size_t{0}, runs.size(), [&](std::size_t k) {
+  forEachIndex(runs.size(), 1, [&](std::size_t k) {
     parts[k] = RunPacker(network, addresses, shape, runs[k].termsOfLane, places.local()).pack(runs[k].nodes);
   });
   concatenate(parts, panels);

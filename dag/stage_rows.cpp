@@ -1,7 +1,5 @@
 #include "dag/stage_rows.h"
 
-#include <tbb/parallel_for.h>
-
 #include <numeric>
 #include <set>
 
@@ -143,14 +141,13 @@ Stages StageRows::finish() && {
   Network& network = stages.network;
   const std::size_t nodes = rowOf.size() + seedNodes_.size();
   network.offsets.assign(nodes + 1, 0);
-  tbb::parallel_for(std::size_t{0}, nodes, [&](std::size_t node) {
-    forEachTerm(node, [&](Ref, std::uint32_t) { ++network.offsets[node + 1]; });
-  });
+  forEachIndex(nodes, kRowsPerTask,
+               [&](std::size_t node) { forEachTerm(node, [&](Ref, std::uint32_t) { ++network.offsets[node + 1]; }); });
   std::partial_sum(network.offsets.begin(), network.offsets.end(), network.offsets.begin());
   network.inputs.resize(network.offsets.back());
   network.coefficients.resize(network.offsets.back());
   network.outputs.assign(nodes, kNone);
-  tbb::parallel_for(std::size_t{0}, nodes, [&](std::size_t node) {
+  forEachIndex(nodes, kRowsPerTask, [&](std::size_t node) {
     std::uint32_t term = network.offsets[node];
     forEachTerm(node, [&](Ref input, std::uint32_t coefficient) {
       network.inputs[term] = input;

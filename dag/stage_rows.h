@@ -9,6 +9,9 @@
 
 namespace lcd::dag {
 
+/// Rows that are worth handing to another core.
+constexpr std::size_t kRowsPerTask = 64;
+
 void forEachColumn(std::span<const RowWord> words, auto visit) {
   for (const RowWord& word : words) {
     std::uint32_t value = word.firstValue;

@@ -1,7 +1,6 @@
 #include "dag/stages.h"
 
 #include <tbb/enumerable_thread_specific.h>
-#include <tbb/parallel_for.h>
 
 #include <atomic>
 #include <numeric>
@@ -160,7 +159,7 @@ class Stager {
 
   void markRead() {
     read_.assign(rows_.rowOf.size() / RowWord::kBits + 1, 0);
-    tbb::parallel_for(std::size_t{0}, active_.size(), [&](std::size_t k) {
+    forEachIndex(active_.size(), kRowsPerTask, [&](std::size_t k) {
       for (const RowWord& word : rows_.carriedOf(rows_.rowOf[active_[k]])) {
         const std::atomic_ref mask(read_[word.index - rows_.stages.firstCarriedWord]);
         if (~mask.load(std::memory_order_relaxed) & word.mask) mask.fetch_or(word.mask, std::memory_order_relaxed);
@@ -172,12 +171,10 @@ class Stager {
   }
 
   void forEachMergedRow(auto isChosen, auto visit) {
-    tbb::parallel_for(std::size_t{0}, pairs_.size(), [&](std::size_t pair) {
-      constexpr std::size_t kRowsPerTask = 64;
+    forEachIndex(pairs_.size(), 1, [&](std::size_t pair) {
       if (!isChosen(pair)) return;
-      tbb::parallel_for(tbb::blocked_range(pairs_[pair].first, pairs_[pair].end, kRowsPerTask), [&](const auto& range) {
-        for (std::size_t k = range.begin(); k < range.end(); ++k) visit(pairs_[pair], k);
-      });
+      const Pair& rows = pairs_[pair];
+      forEachIndex(rows.end - rows.first, kRowsPerTask, [&](std::size_t k) { visit(rows, rows.first + k); });
     });
   }
 

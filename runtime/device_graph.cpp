@@ -135,11 +135,9 @@ void DeviceGraph::prepareRefresh(const Source& source, const dag::Buffer<dag::Re
 
 DeviceGraph::Signals DeviceGraph::signalsFor(const codegen::PackedVariant& variant, std::size_t columns,
                                              Stream stream) {
-  const Fill tickets{workspace_.allocate(columns * codegen::kTicketStride), columns * codegen::kTicketStride, 0};
-  const Fill slots{workspace_.allocate(columns * allSlotBytes()), columns * allSlotBytes(), 0xff};
-  for (const Fill& fill : {tickets, slots}) fill.enqueue(workspace_.backend(), stream);
-  return {load(loop_.compiler().packedKernel(phase_, variant)), columns, std::max(variant.columns, 1), tickets.address,
-          slots.address};
+  return {load(loop_.compiler().packedKernel(phase_, variant)), columns, std::max(variant.columns, 1),
+          workspace_.filled(columns * codegen::kTicketStride, 0, stream),
+          workspace_.filled(columns * allSlotBytes(), 0xff, stream)};
 }
 
 std::size_t DeviceGraph::reserveColumns(std::size_t columns, std::size_t budget, Stream stream) {

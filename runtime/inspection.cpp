@@ -161,8 +161,9 @@ bool Inspection::outlivesPhase(int array) const {
     const codegen::PhaseInfo& phase = loop_.info().phases[instance.phase];
     if (std::ranges::count(phase.readArrays, array) || std::ranges::count(phase.writtenArrays, array))
       launches += instance.launches;
+    if (launches > 1) return true;
   }
-  return launches > 1;
+  return false;
 }
 
 Recorder Inspection::recorderOf(const Instance& instance, const Words& words) const {

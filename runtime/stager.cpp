@@ -21,10 +21,17 @@ const std::variant<dag::Linearity, std::string>& Stager::linearityOf(std::size_t
   return linearity_.at(instance);
 }
 
-std::size_t Stager::roomFor(std::size_t instance) const {
-  double packed = 0;
-  for (std::size_t other = 0; other < launcher_.instances().size(); ++other)
-    packed += static_cast<double>(dag::typicalPackedBytes(graphOf(other).dataflow));
+std::size_t Stager::packedBytes() {
+  const std::scoped_lock lock(mutex_);
+  if (packedBytes_) return *packedBytes_;
+  std::size_t total = 0;
+  for (std::size_t instance = 0; instance < launcher_.instances().size(); ++instance)
+    total += dag::typicalPackedBytes(graphOf(instance).dataflow);
+  return packedBytes_.emplace(total);
+}
+
+std::size_t Stager::roomFor(std::size_t instance) {
+  const auto packed = static_cast<double>(packedBytes());
   const double share = static_cast<double>(dag::typicalPackedBytes(graphOf(instance).dataflow)) / std::max(packed, 1.0);
   // The rest is for what the estimates leave out, and for the slots of many columns.
   constexpr double kUsed = 0.8;

@@ -39,7 +39,9 @@ class Stager final : public scheduler::Stager {
     return *inspection_.packedGraph(instance).graph;
   }
   const std::variant<dag::Linearity, std::string>& linearityOf(std::size_t instance);
-  [[nodiscard]] std::size_t roomFor(std::size_t instance) const;
+  /// Of all graphs.
+  std::size_t packedBytes();
+  std::size_t roomFor(std::size_t instance);
 
   const CompiledLoop& loop_;
   const Launcher& launcher_;
@@ -48,6 +50,7 @@ class Stager final : public scheduler::Stager {
   Staging limits_{.terms_per_hop = std::numeric_limits<int>::max()};
   std::optional<std::string> obstacle_;
   std::mutex mutex_;
+  std::optional<std::size_t> packedBytes_;
   std::map<std::size_t, std::variant<dag::Linearity, std::string>> linearity_;
   std::map<std::pair<std::size_t, Staging>, std::optional<dag::Stages>> stages_;
 };

@@ -15,9 +15,10 @@ class Workspace {
     bytes_ += std::max(bytes, kSmallestAllocation);
     return addressOf(blocks_.back().get());
   }
-  Word filled(std::size_t bytes, std::uint8_t byte) {
+  Word filled(std::size_t bytes, std::uint8_t byte) { return filled(bytes, byte, stream_); }
+  Word filled(std::size_t bytes, std::uint8_t byte, Stream stream) {
     const Word address = allocate(bytes);
-    backend().fill(pointerTo(address), byte, bytes, stream_);
+    backend().fill(pointerTo(address), byte, bytes, stream);
     return address;
   }
   Word copyOf(const void* data, std::size_t bytes) {
