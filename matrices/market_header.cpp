@@ -83,10 +83,6 @@ void parseSizes(LineParser& parser, MarketHeader& header) {
         fmt::format("a {} matrix must be square, not {} by {}", nameOf(header.symmetry), header.rows, header.cols));
   const bool isArray = header.layout == Layout::Array;
   header.entries = isArray ? arrayEntries(header) : parseCount(parser, "the number of entries");
-  // With its mirror, an entry fills two rows at most.
-  if ((std::max(header.rows, header.cols) - kMaxUnfilled) / 2 > header.entries)
-    parser.fail(fmt::format("{} by {} with {} entries leaves more rows or columns empty than the limit of {}",
-                            header.rows, header.cols, header.entries, kMaxUnfilled));
   parser.finishLine(isArray ? "the size; an array has no count of entries" : "the number of entries");
 }
 

@@ -59,11 +59,20 @@ AnyMatrix assemble(const MarketHeader& header, std::vector<EntryBlock> blocks) {
   return assembleWithIndex<T, std::int64_t>(header, std::move(blocks));
 }
 
+/// With its mirror, an entry fills two places at most.
+bool leavesUnfilled(const MarketHeader& header, std::int64_t places, std::int64_t limit) {
+  return (places - limit) / 2 > header.entries;
+}
+
 AnyMatrix readSparse(const std::filesystem::path& path) {
   InputFile file(path, kMatrixSuffix);
   const std::optional<MarketHeader> header = readHeader(file);
   if (!header)
     failAtLine(1, "no banner; a matrix file starts with a line like '%%MatrixMarket matrix coordinate real general'");
+  if (leavesUnfilled(*header, std::max(header->rows, header->cols), kMaxUnfilledRows))
+    failAtLine(header->sizeLine,
+               fmt::format("{} by {} with {} entries leaves more rows or columns empty than the limit of {}",
+                           header->rows, header->cols, header->entries, kMaxUnfilledRows));
   if (header->field == Field::Complex) return assemble<std::complex<double>>(*header, readEntries(file, *header));
   return assemble<double>(*header, readEntries(file, *header));
 }
@@ -80,7 +89,7 @@ DenseMatrix<T> readDense(const std::filesystem::path& path) {
   }
 
   DenseMatrix<T> dense{.rows = header->rows, .cols = header->cols};
-  if ((dense.rows * dense.cols - kMaxUnfilled) / 2 > header->entries)
+  if (leavesUnfilled(*header, std::max({dense.rows * dense.cols, dense.rows, dense.cols}), kMaxUnfilledValues))
     failAtLine(header->sizeLine, fmt::format("{} by {} with {} entries is too sparse to be read as vectors", dense.rows,
                                              dense.cols, header->entries));
   const std::vector<EntryBlock> blocks = readEntries(file, *header);

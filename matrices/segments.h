@@ -39,15 +39,14 @@ void forEachEntry(const SparseMatrix<T, I>& matrix, const Visit& visit) {
                      [&](I index, T value) { visit(byRow ? segment : index, byRow ? index : segment, value); });
 }
 
-/// Sizes an empty array. It asks for huge pages first, since page faults are most of the cost of making a large matrix.
+/// Asks for huge pages too, since page faults are most of the cost of making a large matrix.
 template <class Element>
-void allocateArray(std::vector<Element>& array, std::size_t size) {
+void reserveArray(std::vector<Element>& array, std::size_t size) {
   constexpr std::size_t kHugePage = 2 << 20;
   array.reserve(size);
   void* start = array.data();
   std::size_t bytes = size * sizeof(Element);
   if (std::align(kHugePage, kHugePage, start, bytes)) madvise(start, bytes - bytes % kHugePage, MADV_HUGEPAGE);
-  array.resize(size);
 }
 
 /// Given each segment's length in `offsets[segment + 1]`, completes the offsets and makes room for the entries.
@@ -58,8 +57,11 @@ void allocateFromLengths(SparseMatrix<T, I>& matrix) {
     total += offset;
     offset = checkedEntryCount<I>(total);
   }
-  allocateArray(matrix.indices, total);
-  allocateArray(matrix.values, total);
+  // Both first, so that a lack of memory shows before any is touched.
+  reserveArray(matrix.indices, total);
+  reserveArray(matrix.values, total);
+  matrix.indices.resize(total);
+  matrix.values.resize(total);
 }
 
 /// Builds a matrix one segment at a time, on all cores. `list(segment, emit)` calls `emit(index, value)` for each entry

@@ -155,8 +155,8 @@ TEST_F(Reading, HugeClaimsAreRefusedWithoutAllocatingForThem) {
               HasSubstr("the file ends after 1"));
   EXPECT_THAT(refusal(array("real general", "2000000000 2000000000\n1\n")), HasSubstr("the file ends after 1"));
   EXPECT_THAT(refusal(coordinate("real general", "2147483648 1 0\n")), HasSubstr("above the limit of 2147483647"));
-  EXPECT_THAT(refusal(coordinate("real general", "2000000000 2000000000 1\n1 1 1\n")),
-              HasSubstr("empty than the limit"));
+  EXPECT_THAT(refusal(coordinate("real general", "11000000 11000000 1\n1 1 1\n")), HasSubstr("empty than the limit"));
+  EXPECT_EQ(readVector<float>(fileWith(coordinate("real general", "11000000 1 1\n11000000 1 7\n"))).back(), 7);
   const auto tooSparse = fileWith(coordinate("real general", "1000000 1000000 1\n1 1 1\n"));
   EXPECT_THAT(refusalOf([&] { return readVector(tooSparse); }), HasSubstr("too sparse"));
   EXPECT_THAT(refusal(sampleText() + std::string(65 << 20, '1')), HasSubstr("line 6: longer than the limit of 64 MiB"));
