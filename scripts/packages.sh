@@ -36,5 +36,7 @@ install_missing() {
   echo "Installing ${missing[*]}"
   "${as_root[@]}" apt-get update -qq
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -qq --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}"
+    apt-get install -qq --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}" && return
+  echo "If LLVM 22 was not found: Debian 12 has it in the suite bookworm-security, which apt's sources must list." >&2
+  return 1
 }
