@@ -7,6 +7,7 @@ lcd_mlir_component(analysis
   facts.cpp
   formulas.cpp
   if_conversion.cpp
+  inspected_tasks.cpp
   late_values.cpp
   linearity.cpp
   nest_measures.cpp

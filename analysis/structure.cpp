@@ -28,6 +28,13 @@ bool Structure::underValueControl(Operation* op) const {
   return false;
 }
 
+bool Structure::isReadFromScratchIn(Operation* scope) const {
+  return ir::contains(scope, [&](Operation* op) {
+    auto load = dyn_cast<ir::LoadOp>(op);
+    return load && contains(load.getArray()) && load.getArray().getDefiningOp() && !ir::isLocal(load.getArray());
+  });
+}
+
 bool Structure::dependsOnValues(Value value) const {
   return llvm::any_of(ir::sourcesOf(value), [&](Value source) { return !contains(source); });
 }

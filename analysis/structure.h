@@ -16,6 +16,12 @@ class Structure {
   [[nodiscard]] bool contains(Value value) const { return !values_.contains(value); }
   /// Whether values decide if, or how often, `op` runs.
   [[nodiscard]] bool underValueControl(Operation* op) const;
+  /// Whether structure alone decides if an access runs, and at which index.
+  [[nodiscard]] bool decides(Operation* access) const {
+    return contains(access->getOperand(1)) && !underValueControl(access);
+  }
+  /// Whether `scope` reads structure from an array that the function created, other than one local to a task.
+  [[nodiscard]] bool isReadFromScratchIn(Operation* scope) const;
 
  private:
   bool dependsOnValues(Value value) const;

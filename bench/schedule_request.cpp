@@ -37,6 +37,7 @@ Schedule overridden(Schedule schedule, const Fields& fields) {
     if (field == "unroll") schedule.unroll = parseCount(text);
     if (field == "tail") schedule.tail = parseCount(text);
     if (field == "lanes") schedule.lanes_per_task = parseCount(text);
+    if (field == "by_level") schedule.by_level = parseCount(text) != 0;
   }
   return schedule;
 }
@@ -49,7 +50,8 @@ Schedule outlineOf(const Fields& fields) {
 void dropMeaningless(Fields& fields) {
   const Schedule outline = outlineOf(fields);
   if (outline.mode == ExecutionMode::Wavefront) fields.erase("protocol");
-  if (outline.form == Form::Packed || outline.form == Form::Staged) fields.erase("lanes");
+  if (outline.form == Form::Packed || outline.form == Form::Staged)
+    for (const char* field : {"lanes", "by_level"}) fields.erase(field);
   if (outline.form == Form::Packed || outline.form == Form::Direct) fields.erase("staging");
   if (outline.form == Form::Direct || outline.mode == ExecutionMode::Wavefront)
     for (const char* field : {"tiling", "tail"}) fields.erase(field);
@@ -126,7 +128,8 @@ Fields fieldsOf(const Schedule& schedule) {
                 {"tail", std::to_string(schedule.tail)},
                 {"staging", fmt::format("{}x{}x{}", schedule.staging.cuts, schedule.staging.terms_per_hop,
                                         schedule.staging.passes)},
-                {"lanes", std::to_string(schedule.lanes_per_task)}};
+                {"lanes", std::to_string(schedule.lanes_per_task)},
+                {"by_level", schedule.by_level ? "1" : "0"}};
   dropMeaningless(fields);
   return fields;
 }

@@ -13,8 +13,8 @@
 namespace lcd::bench {
 
 /// The fields of a schedule that can be forced, by their column names.
-inline constexpr std::array<std::string_view, 9> kScheduleFields{"form",   "mode", "protocol", "tiling", "threads",
-                                                                 "unroll", "tail", "lanes",    "staging"};
+inline constexpr std::array<std::string_view, 10> kScheduleFields{"form",   "mode", "protocol", "tiling",  "threads",
+                                                                  "unroll", "tail", "lanes",    "staging", "by_level"};
 
 /// Text by field name.
 using Fields = std::map<std::string, std::string, std::less<>>;

@@ -10,6 +10,7 @@ lcd_mlir_component(codegen
   folds.cpp
   gather_kernel.cpp
   launcher.cpp
+  level_kernel.cpp
   linker.cpp
   machine_code.cpp
   nest_iterations.cpp
@@ -23,8 +24,8 @@ lcd_mlir_component(codegen
   scan_tree.cpp
   signals.cpp
   slope_kernel.cpp
+  sort_kernel.cpp
   stage_kernels.cpp
   stream_kernel.cpp
   task_emitter.cpp
-  task_inspector.cpp
-  transposition_kernel.cpp)
+  task_inspector.cpp)

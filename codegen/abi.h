@@ -38,8 +38,9 @@ constexpr int wordOfScalar(const frontend::Signature& signature, std::size_t sca
   return kNamedWords + 3 * signature.slots + kWordsPerScalar * static_cast<int>(scalar);
 }
 
-/// For code on the host. `Buffer` takes the launcher's scalars and task counts.
-enum class HostWord : std::uint8_t { Callback, Context, Buffer, Count };
+/// For code on the host. `Buffer` takes the launcher's scalars and task counts. The task inspector
+/// follows the tasks `First` to `End`.
+enum class HostWord : std::uint8_t { Callback, Context, Buffer, First, End };
 /// The dataflow inspector records the tasks `First` to `End` of a phase, counted through all its loops, from
 /// `Position` on. `Blocks` and `Pages` are the tables of `dag::Records`.
 enum class RecordWord : std::uint8_t { First = 2, End, Position, Blocks, Pages, BlankPage };
@@ -105,7 +106,12 @@ enum class DirectWord : std::uint8_t {
   InitialCounts,
   ReadyCount,
   LogLanes,
-  EdgeSteps
+  EdgeSteps,
+  /// Of each task in `Order`, for gathering tasks.
+  Positions,
+  /// The level kernel's results: each task's level, and their number.
+  Levels,
+  Depth
 };
 enum class PackedWord : std::uint8_t {
   Threads = 6,

@@ -46,11 +46,12 @@ void BodyEmitter::reportOutOfRange(int site, Val index) { e.callHost(HostCall::O
 BodyEmitter::Checked BodyEmitter::checkIndex(Operation* access) {
   const Value array = access->getOperand(0);
   const Val index = valueOf(access->getOperand(1));
+  if (isKnownInRange(access)) return {index, e.boolean(true)};
   const Val inRange = index.below(sizeOf(array));
   const Variable safe = e.variable(index);
   e.when(e.unlikely(~inRange), [&] {
     reportOutOfRange(program_.siteOf(access), index);
-    faulted_.set(e.boolean(true));
+    if (stopsAtFaults_) faulted_.set(e.boolean(true));
     safe.set(e.i64(0));
   });
   return {safe.get(), inRange};
@@ -144,6 +145,8 @@ void BodyEmitter::emitCarrying(scf::ForOp loop, llvm::function_ref<void(llvm::Ar
 void BodyEmitter::emitInSteps(scf::ForOp loop) {
   emitCarrying(loop, [&](llvm::ArrayRef<Variable>, Iteration iteration) {
     countedLoop(e.i64(0), valueOf(loop.getUpperBound()), e.i64(1), [&](Val number) {
+      bind(loop.getInductionVar(), number);
+      prepareStep();
       beginStep(e.min(number + 1, e.i64(kLastStep)).as(32));
       iteration(number);
     });

@@ -26,7 +26,10 @@ class BodyEmitter {
   virtual void emitOp(Operation* op);
   /// By default it tells the runtime.
   virtual void reportOutOfRange(int site, Val index);
+  [[nodiscard]] virtual bool isKnownInRange(Operation* /*access*/) const { return false; }
   virtual Val baseOf(Value array);
+  /// Comes before `beginStep`, with the iteration's number bound.
+  virtual void prepareStep() {}
   /// Takes a 32-bit number, from 1 up to `kLastStep`.
   virtual void beginStep(Val /*step*/) {}
 
@@ -55,6 +58,7 @@ class BodyEmitter {
   const frontend::Program& program_;
   /// Set once an index was out of range. Loops then end, as their bounds may be garbage.
   Variable faulted_;
+  bool stopsAtFaults_ = true;
 
  private:
   SmallVector<Variable> variablesFor(mlir::ValueRange merged);

@@ -30,7 +30,7 @@ std::array<Word, 2> bytesOfConstant(Value constant) {
   return {bitsOf(parts[0]) | bitsOf(parts[1]) << 32, 0};
 }
 
-LoopInfo summarise(const analysis::TaskAnalysis& analysis) {
+LoopInfo summarise(const analysis::TaskAnalysis& analysis, const analysis::Structure& structure) {
   LoopInfo info{analysis.isOrdered(), !analysis.laneLoops.empty(), analysis.needsLaneCheck(),
                 analysis.steppedLoop != nullptr};
   for (const analysis::OwnedArray& owned : analysis.owned) info.owned.push_back(owned.array);
@@ -40,6 +40,11 @@ LoopInfo summarise(const analysis::TaskAnalysis& analysis) {
   for (analysis::OwnedArray owned : analysis.owned)
     slotWords += dag::slotWordsOf(frontend::scalarType(owned.store.getValue().getType()));
   info.gathers = slotWords <= kMaxSlotWords && analysis::LateValues::of(analysis);
+  info.hasLevelKernel = info.gathers && !structure.isReadFromScratchIn(analysis.tasks) &&
+                        !ir::contains(analysis.tasks, [&](Operation* op) {
+                          return (analysis.awaits(op) && !structure.decides(op)) ||
+                                 (isa<scf::ForOp>(op) && !structure.contains(ir::controlOf(op)));
+                        });
   llvm::SetVector<int> tracked;
   for (const analysis::Access& access : analysis.accesses)
     if (access.inspected || access.inspectedInLanes) tracked.insert(access.array);
@@ -117,6 +122,7 @@ struct Compiler::State {
   std::map<std::pair<std::size_t, std::size_t>, std::string> taskInspectors;
   std::map<std::size_t, std::string> dataflowInspectors;
   std::map<std::tuple<std::size_t, std::size_t, DirectVariant>, std::string> directKernels;
+  std::map<std::tuple<std::size_t, std::size_t, DirectVariant>, std::string> levelKernels;
   std::map<std::pair<std::size_t, PackedVariant>, std::string> packedKernels;
   std::map<RefreshVariant, std::string> refreshKernels;
   std::map<std::pair<std::size_t, SlopeVariant>, std::string> slopeKernels;
@@ -153,7 +159,7 @@ void Compiler::analyseLoops(const Options& options) {
     auto& loops = state_->loops.emplace_back();
     for (const ir::TasksOp tasks : phase.getOps<ir::TasksOp>()) {
       loops.push_back(analysis::analyseTasks(tasks, state_->structure, state_->prover, options));
-      info.loops.push_back(summarise(loops.back()));
+      info.loops.push_back(summarise(loops.back(), state_->structure));
       dependences_ += analysis::describe(loops.back(), info_.signature);
     }
   }
@@ -266,8 +272,16 @@ const std::string& Compiler::dataflowInspector(std::size_t phase) const {
 
 const std::string& Compiler::directKernel(std::size_t phase, std::size_t loop, const DirectVariant& variant) const {
   return state_->once(state_->directKernels, {phase, loop, variant}, [&] {
-    const auto generate = variant.lanesPerTask == kGathering ? generateGatherKernel : generateDirectKernel;
-    return generate(state_->program, state_->loops[phase][loop], variant);
+    const analysis::TaskAnalysis& tasks = state_->loops[phase][loop];
+    return variant.lanesPerTask == kGathering
+               ? generateGatherKernel(state_->program, tasks, variant)
+               : generateDirectKernel(state_->program, state_->structure, tasks, variant);
+  });
+}
+
+const std::string& Compiler::levelKernel(std::size_t phase, std::size_t loop, const DirectVariant& variant) const {
+  return state_->once(state_->levelKernels, {phase, loop, variant}, [&] {
+    return generateLevelKernel(state_->program, state_->structure, state_->loops[phase][loop], variant);
   });
 }
 

@@ -37,6 +37,8 @@ struct LoopInfo {
   int fills = -1;
   /// Whether its tasks can share a warp although they wait for each other's values.
   bool gathers = false;
+  /// Whether a kernel can then find their levels, from the pattern arguments alone.
+  bool hasLevelKernel = false;
 };
 
 struct PhaseInfo {
@@ -96,6 +98,7 @@ class Compiler {
   [[nodiscard]] const std::string& dataflowInspector(std::size_t phase) const;
   [[nodiscard]] const std::string& directKernel(std::size_t phase, std::size_t loop,
                                                 const DirectVariant& variant) const;
+  [[nodiscard]] const std::string& levelKernel(std::size_t phase, std::size_t loop, const DirectVariant& variant) const;
   [[nodiscard]] const std::string& packedKernel(std::size_t phase, const PackedVariant& variant) const;
   [[nodiscard]] const std::string& refreshKernel(const RefreshVariant& variant) const;
   /// What staging needs to know of a phase's graph, or else what rules it out.

@@ -1,5 +1,8 @@
 // The direct form: each task runs the loop's body as written.
 
+#include <map>
+
+#include "analysis/inspected_tasks.h"
 #include "codegen/atomics.h"
 #include "codegen/generators.h"
 #include "codegen/task_emitter.h"
@@ -11,12 +14,17 @@ namespace {
 using analysis::Combiner;
 using mlir::LLVM::AtomicBinOp;
 
+bool X(int bit) { return getenv("LCD_X") && atoi(getenv("LCD_X")) & bit; }
+
 /// All lanes of a task run its body alike, except for the lane loops, which they share out.
 class DirectKernelEmitter final : public TaskEmitter {
  public:
-  DirectKernelEmitter(Emitter& emitter, const frontend::Program& program, const analysis::TaskAnalysis& analysis,
-                      const DirectVariant& variant)
-      : TaskEmitter(emitter, program, analysis, variant) {}
+  DirectKernelEmitter(Emitter& emitter, const frontend::Program& program, const analysis::Structure& structure,
+                      const analysis::TaskAnalysis& analysis, const DirectVariant& variant)
+      : TaskEmitter(emitter, program, analysis, variant),
+        inspected_(variant.reordered ? analysis::InspectedTasks::of(analysis, structure) : std::nullopt) {
+    stopsAtFaults_ = !inspected_;
+  }
 
   void run() {
     const int tasksPerBlock = variant_.threads / variant_.lanesPerTask;
@@ -48,7 +56,6 @@ class DirectKernelEmitter final : public TaskEmitter {
   }
 
  private:
-  Val table(DirectWord which, Val index) { return e.load(e.integer(32), e.pointer(which), index, Memory::ReadOnly); }
   Val signalOf(Val task) { return e.at(e.pointer(DirectWord::Signals), task, e.integer(32)); }
   [[nodiscard]] bool hasLanes() const { return variant_.lanesPerTask > 1; }
 
@@ -73,8 +80,13 @@ class DirectKernelEmitter final : public TaskEmitter {
            [&](Val edge) { visit(table(DirectWord::Edges, edge)); });
   }
 
+  [[nodiscard]] bool bypassesCache() const {
+    return variant_.protocol != DependenceProtocol::Auto && target_.lanes() > 1 && !X(1);
+  }
+
   void awaitSignal(Val task, Val expected) {
-    waitWhile(e, Waiters::Lane, [&] { return e.load(e.integer(32), signalOf(task), Memory::Ordered) != expected; });
+    const Memory memory = bypassesCache() ? Memory::Relaxed : Memory::Ordered;
+    waitWhile(e, Waiters::Lane, [&] { return e.load(e.integer(32), signalOf(task), memory) != expected; });
   }
 
   [[nodiscard]] bool waitsInSteps() const {
@@ -97,13 +109,59 @@ class DirectKernelEmitter final : public TaskEmitter {
         const Variable producer = e.variable(task_.as(32));
         e.when(own.below(endEdge_), [&] { producer.set(table(DirectWord::Edges, own)); });
         const Val isDone = e.load(e.integer(32), signalOf(producer.get()), Memory::Relaxed) == run_ + 1;
-        const Val passed = reduceOverTask(Combiner::Min, e.select(isDone, e.i32(target_.lanes()), lane));
-        e.when(lane < passed, [&] { e.load(e.integer(32), signalOf(producer.get()), Memory::Ordered); });
+        const Val passed =
+            e.make<mlir::LLVM::CountTrailingZerosOp>(e.integer(target_.lanes()), target_.ballot(e, ~isDone), false)
+                .as(32);
+        if (!bypassesCache())
+          e.when(lane < passed, [&] { e.load(e.integer(32), signalOf(producer.get()), Memory::Ordered); });
         e.when(passed > 0, [&] { moveToEdge(edge_.get() + passed); });
         return step >= stepOfEdge_.get();
       });
       barrier();
     });
+  }
+
+  [[nodiscard]] bool preparesSteps() const { return inspected_ && waitsInSteps() && !X(2); }
+
+  /// Searches and other index work need no producer, so they go before the wait: all of the step's own, and that of
+  /// each lane's first iterations.
+  void prepareStep() override {
+    if (!preparesSteps()) return;
+    for (Operation& op : *cast<scf::ForOp>(analysis_.steppedLoop).getBody()) {
+      if (inspected_->isEarly(&op)) TaskEmitter::emitOp(&op);
+      if (!inspected_->startsEarly(&op)) continue;
+      auto loop = cast<scf::ForOp>(op);
+      forFirstIterations(loop, [&](int copy, Val number) {
+        bind(loop.getInductionVar(), number);
+        for (Operation& inner : *loop.getBody()) {
+          if (!inspected_->isEarly(&inner)) continue;
+          TaskEmitter::emitOp(&inner);
+          for (const Value result : inner.getResults())
+            kept_[{result.getAsOpaquePointer(), copy}] = e.variable(valueOf(result));
+        }
+      });
+    }
+  }
+
+  void forFirstIterations(scf::ForOp loop, llvm::function_ref<void(int, Val)> body) {
+    for (const int copy : llvm::seq(variant_.unroll)) {
+      const Val number = lane_ + copy * variant_.lanesPerTask;
+      e.when(number < valueOf(loop.getUpperBound()), [&] { body(copy, number); });
+    }
+  }
+
+  /// False if `prepareStep` has not run this instance of it.
+  bool takePrepared(Operation* op) {
+    if (!preparesSteps() || !inspected_->isEarly(op)) return false;
+    if (op->getParentOp() == analysis_.steppedLoop) return true;
+    if (!preparedCopy_) return false;
+    for (const Value result : op->getResults())
+      bind(result, kept_.at({result.getAsOpaquePointer(), *preparedCopy_}).get());
+    return true;
+  }
+
+  [[nodiscard]] bool isKnownInRange(Operation* access) const override {
+    return inspected_ && inspected_->hasChecked(access);
   }
 
   void awaitProducers() {
@@ -141,6 +199,7 @@ class DirectKernelEmitter final : public TaskEmitter {
   }
 
   void emitOp(Operation* op) override {
+    if (takePrepared(op)) return;
     const analysis::Access* access = isa<ir::LoadOp, ir::StoreOp>(op) ? analysis_.accessAt(op) : nullptr;
     const auto* update = access && access->atomic && !variant_.serial ? &*access->update : nullptr;
     if (const analysis::LaneLoop* mapped = analysis_.laneLoopAt(op); mapped && (hasLanes() || variant_.unroll > 1)) {
@@ -154,6 +213,9 @@ class DirectKernelEmitter final : public TaskEmitter {
       bind(op->getResult(0), e.wrap(analysis::identityOf(e.b, update->combiner, op->getResult(0).getType())));
     } else if (variant_.protocol == DependenceProtocol::Value && analysis_.awaits(op)) {
       emitAwaitedLoad(cast<ir::LoadOp>(op));
+    } else if (access && access->inspected && variant_.reordered && bypassesCache()) {
+      auto load = cast<ir::LoadOp>(op);
+      bind(load, e.load(load.getType(), baseOf(load.getArray()), checkIndex(load).index, Memory::Relaxed));
     } else {
       TaskEmitter::emitOp(op);
     }
@@ -222,26 +284,41 @@ class DirectKernelEmitter final : public TaskEmitter {
       for (auto [partial, combiner] : llvm::zip(carried, mapped.reductions))
         partial.set(
             e.select(lane_ == 0, partial.get(), e.wrap(analysis::identityOf(e.b, combiner, partial.get().getType()))));
-      countedLoop(lane_, count, e.i64(lanes * variant_.unroll), [&](Val first) {
-        for (const int copy : llvm::seq(variant_.unroll)) {
-          const Val number = first + copy * lanes;
+      const bool isPrepared = preparesSteps() && inspected_->startsEarly(mapped.loop);
+      if (isPrepared) {
+        forFirstIterations(mapped.loop, [&](int copy, Val number) {
+          preparedCopy_ = copy;
           step_.set(firstStep + number);
-          if (copy == 0)
-            iteration(number);
-          else
-            e.when(number < count, [&] { iteration(number); });
-        }
-      });
+          iteration(number);
+        });
+        preparedCopy_.reset();
+      }
+      countedLoop(isPrepared ? lane_ + lanes * variant_.unroll : lane_, count, e.i64(lanes * variant_.unroll),
+                  [&](Val first) {
+                    for (const int copy : llvm::seq(variant_.unroll)) {
+                      const Val number = first + copy * lanes;
+                      step_.set(firstStep + number);
+                      if (copy == 0)
+                        iteration(number);
+                      else
+                        e.when(number < count, [&] { iteration(number); });
+                    }
+                  });
       for (auto [partial, combiner] : llvm::zip(carried, mapped.reductions))
         partial.set(reduceOverTask(combiner, partial.get()));
     });
     // All lanes must agree on when the task's other loops end.
-    faulted_.set(lanes == target_.lanes() ? target_.anyLane(e, faulted_.get())
-                                          : reduceOverTask(Combiner::Max, faulted_.get().as(32)) != 0);
+    if (stopsAtFaults_)
+      faulted_.set(lanes == target_.lanes() ? target_.anyLane(e, faulted_.get())
+                                            : reduceOverTask(Combiner::Max, faulted_.get().as(32)) != 0);
     step_.set(firstStep + e.make<arith::MaxSIOp>(count, e.i64(0)));
     barrier();
   }
 
+  std::optional<analysis::InspectedTasks> inspected_;
+  /// The early results of a lane loop's first iterations, and the one that is being emitted.
+  std::map<std::pair<void*, int>, Variable> kept_;
+  std::optional<int> preparedCopy_;
   Val lane_;
   Val worker_;
   /// The first producer that the task has not waited for, and the step that needs it.
@@ -252,11 +329,12 @@ class DirectKernelEmitter final : public TaskEmitter {
 
 }  // namespace
 
-std::string generateDirectKernel(const frontend::Program& program, const analysis::TaskAnalysis& analysis,
-                                 const DirectVariant& variant) {
+std::string generateDirectKernel(const frontend::Program& program, const analysis::Structure& structure,
+                                 const analysis::TaskAnalysis& analysis, const DirectVariant& variant) {
   Emitter e(program.context(), targetInfo(variant.target),
             wordCount(program, analysis.tasks->getParentOfType<ir::PhaseOp>()), variant.threads);
-  DirectKernelEmitter(e, program, analysis, variant).run();
+  if (getenv("LCD_RES")) e.target().keepResident(e, variant.threads, atoi(getenv("LCD_RES")) / variant.threads);
+  DirectKernelEmitter(e, program, structure, analysis, variant).run();
   return e.finish();
 }
 

@@ -13,12 +13,13 @@ class TaskEmitter : public BodyEmitter {
               const DirectVariant& variant)
       : BodyEmitter(emitter, program), analysis_(analysis), variant_(variant), target_(e.target()) {}
 
-  void beginTask(Val task);
+  virtual void beginTask(Val task);
   /// Reports the thread's earliest failure, if it had any.
   void endTask();
   void emitOp(Operation* op) override;
   void reportOutOfRange(int site, Val index) override { fail(site, index); }
 
+  Val table(DirectWord which, Val index) { return e.load(e.integer(32), e.pointer(which), index, Memory::ReadOnly); }
   /// Null unless tasks wait for the array's values.
   [[nodiscard]] const analysis::OwnedArray* ownedArray(Value array) const;
   /// The task that writes that element, if it is among the tasks at all.

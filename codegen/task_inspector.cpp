@@ -2,12 +2,12 @@
 
 #include "codegen/body_emitter.h"
 #include "codegen/generators.h"
-#include "dag/task_tracker.h"
+#include "dag/task_edges.h"
 
 namespace lcd::codegen {
 namespace {
 
-using dag::TaskTracker;
+using dag::TaskEdges;
 
 class TaskInspectorEmitter final : public BodyEmitter {
  public:
@@ -17,7 +17,7 @@ class TaskInspectorEmitter final : public BodyEmitter {
 
   void run() {
     ir::TasksOp tasks = analysis_.tasks;
-    countedLoop(e.i64(0), e.word(HostWord::Count), e.i64(1), [&](Val task) {
+    countedLoop(e.word(HostWord::First), e.word(HostWord::End), e.i64(1), [&](Val task) {
       bind(tasks.getTask(), task);
       task_ = task.as(32);
       emitBlock(*tasks.getBody());
@@ -112,23 +112,23 @@ class TaskInspectorEmitter final : public BodyEmitter {
   Val table(Val number) { return e.load(e.integer(64), e.pointer(HostWord::Buffer), number, Memory::ReadOnly); }
   Val at(Val address, Val position) { return e.at(e.toPointer(address), position, sizeof(dag::Ref)); }
 
-  void beginStep(Val step) override { e.store(step, at(table(e.i64(TaskTracker::kNext)), e.i32(1))); }
+  void beginStep(Val step) override { e.store(step, at(table(e.i64(TaskEdges::kNext)), e.i32(1))); }
 
   /// False if the tracker must see the access.
   Val takeShortcut(Val tracked, Val index, dag::AccessKind kind) {
-    const Val writers = table(tracked + e.i64(TaskTracker::kFirstWriters));
+    const Val writers = table(tracked + e.i64(TaskEdges::kFirstWriters));
     const Variable taken = e.variable(e.boolean(false));
     e.when(writers != 0, [&] {
-      const Val writer = e.load(e.integer(32), at(writers, index));
+      const Val writer = e.load(e.integer(32), at(writers, index), Memory::Relaxed);
       taken.set(kind == dag::AccessKind::Read ? writer != -1 : writer == task_);
       if (kind != dag::AccessKind::Read) return;
       e.when(taken.get() & (writer != task_), [&] {
-        const Val consumer = at(table(e.i64(TaskTracker::kLastConsumers)), writer);
+        const Val consumer = at(table(e.i64(TaskEdges::kLastConsumers)), writer);
         e.when(e.load(e.integer(32), consumer) != task_, [&] {
           e.store(task_, consumer);
-          const Val next = table(e.i64(TaskTracker::kNext));
+          const Val next = table(e.i64(TaskEdges::kNext));
           const Val found = e.load(e.integer(32), at(next, e.i32(0)));
-          const Val edges = table(e.i64(TaskTracker::kFoundEdges));
+          const Val edges = table(e.i64(TaskEdges::kFoundEdges));
           e.store(writer, at(edges, found * 2));
           e.store(e.load(e.integer(32), at(next, e.i32(1))), at(edges, found * 2 + 1));
           e.store(found + 1, at(next, e.i32(0)));

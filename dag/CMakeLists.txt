@@ -11,6 +11,7 @@ lcd_component(dag
   operand_sources.cpp
   packing.cpp
   panels.cpp
+  range_tracker.cpp
   record_uses.cpp
   records.cpp
   regions.cpp

@@ -92,6 +92,12 @@ struct CellSizes {
   int coefficientBytes = 4;
 };
 
+/// Each input takes at least an index, and each node those of its slot and its output, and mostly the slot itself.
+inline std::size_t leastPackedBytes(const Dataflow& dataflow) {
+  constexpr std::size_t kBytesPerNode = 16;
+  return dataflow.graph.inputs.size() * sizeof(Ref) + dataflow.nodes.size() * kBytesPerNode;
+}
+
 /// About what a graph takes on the device once it is packed.
 inline std::size_t typicalPackedBytes(const Dataflow& dataflow) {
   constexpr std::size_t kBytesPerNode = 24;

@@ -25,54 +25,46 @@ void TaskTracker::restart(std::size_t tasks) {
     }
     array.touched.clear();
   }
-  graph_ = {};
-  lastConsumer_ = filledBuffer(tasks, kNone);
-  found_ = Buffer<Edge>(tasks);
+  edges_ = TaskEdges(tasks);
   sharers_.clear();
   freeSharers_ = kNone;
-  task_ = 0;
 }
 
 std::vector<void*> TaskTracker::shortcuts() {
-  std::vector<void*> tables{lastConsumer_.data(), found_.data(), &next_};
+  std::vector<void*> tables = edges_.shortcuts();
   for (Array& array : arrays_)
     tables.push_back(array.presumption == Presumption::OneWriter ? array.writers.data() : nullptr);
   return tables;
 }
 
-void TaskTracker::addEdge(Ref producer) {
-  if (producer == kNone || producer == task_ || lastConsumer_[producer] == task_) return;
-  lastConsumer_[producer] = task_;
-  found_[next_.producer++] = {producer, next_.step};
-}
-
 void TaskTracker::access(std::size_t array, std::size_t index, AccessKind kind, bool remembered) {
+  const Ref task = edges_.task();
   Ref& writer = arrays_[array].writers[index];
   std::uint32_t& first = arrays_[array].sharers[index];
   if (arrays_[array].notesTouches() && writer == kNone && first == kNone) arrays_[array].touched.push_back(index);
-  addEdge(writer);
+  edges_.add(writer);
   if (arrays_[array].presumption == Presumption::OneWriter && writer != kNone) {
-    if (kind != AccessKind::Read && writer != task_) throw PresumptionFailed(array);
+    if (kind != AccessKind::Read && writer != task) throw PresumptionFailed(array);
     return;
   }
   if (kind != AccessKind::Write && (first == kNone || sharers_[first].kind == kind)) {
-    if (!remembered || (first != kNone && sharers_[first].task == task_)) return;
+    if (!remembered || (first != kNone && sharers_[first].task == task)) return;
     if (freeSharers_ == kNone) {
       if (sharers_.size() >= kNone) throw TooLarge("over 2^32 reads between writes");
       freeSharers_ = static_cast<std::uint32_t>(sharers_.size());
       sharers_.push_back({0, kNone, kind});
     }
     const std::uint32_t fresh = std::exchange(freeSharers_, sharers_[freeSharers_].next);
-    sharers_[fresh] = {task_, std::exchange(first, fresh), kind};
+    sharers_[fresh] = {task, std::exchange(first, fresh), kind};
     return;
   }
   // A read after updates, or the reverse, stands in for them as a write would. That keeps the edges linear.
   while (first != kNone) {
     Sharer& sharer = sharers_[first];
-    addEdge(sharer.task);
+    edges_.add(sharer.task);
     first = std::exchange(sharer.next, std::exchange(freeSharers_, first));
   }
-  writer = task_;
+  writer = task;
 }
 
 void TaskTracker::setChanged(std::size_t array, std::size_t index, bool changed) {
@@ -83,15 +75,9 @@ void TaskTracker::setChanged(std::size_t array, std::size_t index, bool changed)
 }
 
 void TaskTracker::endTask() {
-  for (const Edge edge : std::span(found_).first(next_.producer)) {
-    graph_.graph.inputs.push_back(edge.producer);
-    graph_.steps.push_back(edge.step);
-  }
-  graph_.graph.closeNode();
-  next_ = {0, 0};
+  edges_.endTask();
   for (std::size_t array = 0; array < arrays_.size(); ++array)
     if (arrays_[array].changedCount) throw PresumptionFailed(array);
-  ++task_;
 }
 
 bool TaskTracker::laneAccess(std::size_t array, std::size_t index, AccessKind kind) {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "dag/access.h"
-#include "dag/graph.h"
+#include "dag/task_edges.h"
 
 namespace lcd::dag {
 
@@ -23,16 +23,10 @@ struct PresumptionFailed : std::exception {
   std::size_t array;
 };
 
-/// Tasks, and for each edge the first step of its consumer that needs it.
-struct SteppedGraph {
-  Graph graph;
-  Buffer<std::uint32_t> steps;
-};
-
 /// Turns the accesses of a loop, streamed in serial order, into the dependences between its tasks.
 class TaskTracker {
  public:
-  explicit TaskTracker(std::size_t tasks) : lastConsumer_(filledBuffer(tasks, kNone)), found_(tasks) {}
+  explicit TaskTracker(std::size_t tasks) : edges_(tasks) {}
 
   /// Gives the number by which the other calls name the array.
   std::size_t addArray(std::size_t elements, Presumption presumption);
@@ -45,11 +39,6 @@ class TaskTracker {
   void setChanged(std::size_t array, std::size_t index, bool changed);
   void endTask();
 
-  /// Most accesses to an array with one writer need no call. The inspector ignores those to an element that its task
-  /// has written. For a read of any other written one it adds an `Edge` itself, unless its task is the writer's last
-  /// consumer already. `kNext` is the edge to add: its producer field counts those found, and it has the current step.
-  enum Shortcut : std::uint8_t { kLastConsumers, kFoundEdges, kNext, kFirstWriters };
-  /// The addresses of those, and for each array of its writers, or null unless it has one writer.
   [[nodiscard]] std::vector<void*> shortcuts();
 
   void beginLaneLoop() { firstLaneIteration_ = laneIteration_ + 1; }
@@ -57,13 +46,9 @@ class TaskTracker {
   /// False if it conflicts with another iteration of the same run of the lane loop.
   [[nodiscard]] bool laneAccess(std::size_t array, std::size_t index, AccessKind kind);
 
-  [[nodiscard]] SteppedGraph graph() && { return std::move(graph_); }
+  [[nodiscard]] SteppedGraph graph() && { return std::move(edges_).graph(); }
 
  private:
-  struct Edge {
-    Ref producer;
-    std::uint32_t step;
-  };
   struct Sharer {
     Ref task;
     std::uint32_t next;
@@ -86,17 +71,10 @@ class TaskTracker {
     [[nodiscard]] bool notesTouches() const { return touched.size() < size / 64; }
   };
 
-  void addEdge(Ref producer);
-
   std::vector<Array> arrays_;
-  SteppedGraph graph_;
-  Buffer<Ref> lastConsumer_;
-  /// Of the current task.
-  Buffer<Edge> found_;
-  Edge next_{0, 0};
+  TaskEdges edges_;
   std::vector<Sharer> sharers_;
   std::uint32_t freeSharers_ = kNone;
-  Ref task_ = 0;
   std::uint64_t laneIteration_ = 0;
   std::uint64_t firstLaneIteration_ = 1;
 };

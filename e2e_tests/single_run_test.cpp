@@ -22,15 +22,17 @@ struct OnDevice {
 
 class WithLanes final : public Scheduler {
  public:
-  explicit WithLanes(int lanes) : lanes_(lanes) {}
+  WithLanes(int lanes, bool byLevel) : lanes_(lanes), byLevel_(byLevel) {}
   [[nodiscard]] Schedule choose(const SchedulingProblem& problem) const override {
     Schedule schedule = problem.propose();
     schedule.lanes_per_task = std::min(lanes_, problem.device.lanes);
+    schedule.by_level = byLevel_ && problem.device.lanes > 1;
     return schedule;
   }
 
  private:
   int lanes_;
+  bool byLevel_;
 };
 
 class SingleRun : public SolverTest {
@@ -45,14 +47,30 @@ TEST_P(SingleRun, AnyNumberOfLanesSolvesRowsOfAnyLength) {
   for (const Matrix& a : {loadMatrix("gen:5pt-18"), loadMatrix("gen:fem3-3"), normalized(arrow(700))}) {
     for (const Triangle triangle : {Triangle::Lower, Triangle::Upper}) {
       const Vector b = multiply(triangleOf(a, triangle), oneUpTo(a.rows));
-      for (const int lanes : {1, 4, 64}) {
+      for (const auto [lanes, byLevel] : {std::pair{1, false}, {4, false}, {64, false}, {1, true}, {4, true}}) {
         Options options = waitingForValues();
-        options.scheduler = std::make_shared<WithLanes>(lanes);
+        options.scheduler = std::make_shared<WithLanes>(lanes, byLevel);
+        options.validate_dag_endpoints = true;
         const TriangularSolver solver(a, {triangle}, options);
         for (int run = 0; run < 2; ++run)
           EXPECT_TRUE(near(solved(solver, b), oneUpTo(a.rows), 64)) << lanes << " lanes";
       }
     }
+  }
+}
+
+TEST_P(SingleRun, SortingByLevelTakesAnyDepthAndWidthAndChangesNoBit) {
+  const std::string length = sizeFor(device(), "70000", "600");
+  const std::string side = sizeFor(device(), "60", "12");
+  for (const std::string& name : {"chain-" + length, "shuffled-7pt-" + side, "7pt-" + side}) {
+    const Matrix a = loadMatrix("gen:" + name);
+    const auto solvedIn = [&](bool byLevel) {
+      Options options = waitingForValues();
+      options.scheduler = std::make_shared<WithLanes>(1, byLevel);
+      options.validate_dag_endpoints = true;
+      return solved(TriangularSolver(OnDevice(device(), a).view, {}, options), oneUpTo(a.rows));
+    };
+    EXPECT_EQ(solvedIn(true), solvedIn(false)) << name;
   }
 }
 
@@ -119,21 +137,23 @@ TEST_P(SingleRun, ARecurrenceWithoutAnInnerLoopWaitsForEachOfItsArrays) {
 }
 
 TEST_P(SingleRun, AnIndexOutOfRangeEndsALongLoopAndIsTheEarliestFailure) {
-  const auto gather = parallel(
-      [](const Indices& ends, const Indices& from, const Out<double>& x) {
-        loop("i", 0, x.size(), [&](const Int& i) {
-          Var sum = 1.0;
-          loop("j", 0, ends[i], [&](const Int& j) { when(from[j] < i, [&] { sum += x[from[j]]; }); });
-          require(sum < 0.0 || i != 2, "too large at", i);
-          x[i] = sum;
-        });
-      },
-      waitingForValues());
-  Vector x(4);
-  EXPECT_THAT([&] { gather(std::vector{0, 1, 1 << 30, 2}, std::vector{0, 1, 0}, x); },
-              throwsWith<InputError>("index 3 is out of range"));
-  EXPECT_THAT([&] { gather(std::vector{0, 1, 3, 1 << 30}, std::vector{0, 1, 0}, x); },
-              throwsWith<LoopFailure>("too large at 2"));
+  const auto gather = [](const Indices& ends, const Indices& from, const Out<double>& x) {
+    loop("i", 0, x.size(), [&](const Int& i) {
+      Var sum = 1.0;
+      loop("j", 0, ends[i], [&](const Int& j) { when(from[j] < i, [&] { sum += x[from[j]]; }); });
+      require(sum < 0.0 || i != 2, "too large at", i);
+      x[i] = sum;
+    });
+  };
+  for (const bool byLevel : {false, true}) {
+    Options options = waitingForValues();
+    options.scheduler = std::make_shared<WithLanes>(1, byLevel);
+    Vector x(4);
+    EXPECT_THAT([&] { parallel(gather, options)(std::vector{0, 1, 1 << 30, 2}, std::vector{0, 1, 0}, x); },
+                throwsWith<InputError>("index 3 is out of range"));
+    EXPECT_THAT([&] { parallel(gather, options)(std::vector{0, 1, 3, 1 << 30}, std::vector{0, 1, 0}, x); },
+                throwsWith<LoopFailure>("too large at 2"));
+  }
 }
 
 LCD_TEST_ON_EVERY_TARGET(SingleRun);

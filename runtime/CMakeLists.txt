@@ -5,6 +5,8 @@ lcd_component(runtime
   cuda_driver.cpp
   device.cpp
   device_graph.cpp
+  device_levels.cpp
+  device_sort.cpp
   direct_executor.cpp
   explain.cpp
   failures.cpp

@@ -1,9 +1,7 @@
-#include <bit>
 #include <cstring>
 #include <map>
 
-#include "dag/packed_layout.h"
-#include "runtime/executor.h"
+#include "runtime/gathering.h"
 
 namespace lcd::runtime {
 namespace {
@@ -115,10 +113,26 @@ class DirectExecutor final : public Executor {
           loop.words.set(DirectWord::EdgeSteps, workspace_.copyOf(graph->steps));
         preparePrivateScratch(planning, info, loop);
       }
-      for (dag::Ref task = 0; validates && !reordered && task < tasks; ++task) order.push_back(task);
-      if (validates) validatedEdges += dag::validateEndpoints(graph->graph, order);
     }
-    if (isParallel && schedule_.protocol == DependenceProtocol::Value) prepareSlots(planning, info, gathers, loop);
+    if (isParallel && schedule_.protocol == DependenceProtocol::Value) {
+      const std::size_t bytesPerTask = allocateSlots(planning.loop, instance, position, workspace_, loop.words);
+      if (gathers) {
+        const Grid grid = gatheringGrid(schedule_, tasks, bytesPerTask, loop.words);
+        loop.maxBlocks = grid.blocks;
+        loop.sharedBytes = grid.sharedBytes;
+      }
+    }
+    const bool byLevel = gathers && schedule_.by_level;
+    if (byLevel && workspace_.backend().isPresent()) {
+      const Word sorted = sortOnDevice(planning, number, position, loop);
+      order.resize(validates ? tasks : 0);
+      if (validates)
+        planning.loop.device().copy(order.data(), pointerTo(sorted), tasks * sizeof(dag::Ref), workspace_.stream());
+    }
+    if (validates) {
+      for (auto task = static_cast<dag::Ref>(order.size()); task < tasks; ++task) order.push_back(task);
+      validatedEdges += dag::validateEndpoints(planning.inspection.taskGraph(number, position)->graph, order);
+    }
     const auto protocol = isParallel ? schedule_.protocol : DependenceProtocol::Auto;
     if (protocol != DependenceProtocol::Auto) {
       if (tasks / loop.tasksPerBlock >= dag::kElementBit) throw dag::TooLarge("over 2^31 blocks of tasks");
@@ -126,7 +140,7 @@ class DirectExecutor final : public Executor {
     }
     const codegen::DirectVariant variant{device,
                                          protocol,
-                                         reordered,
+                                         reordered || byLevel,
                                          schedule_.serial,
                                          schedule_.threads_per_block,
                                          gathers ? codegen::kGathering : lanes,
@@ -136,19 +150,15 @@ class DirectExecutor final : public Executor {
     return loop;
   }
 
-  void prepareSlots(const Planning& planning, const codegen::LoopInfo& info, bool gathers, Loop& loop) {
-    std::size_t bytesPerTask = 0;
-    for (const int array : info.owned) {
-      const Entity& entity = planning.loop.signature().entities[array];
-      const std::size_t slotBytes = dag::slotWordsOf(entity.type) * sizeof(Word);
-      loop.words.set(wordOf(entity, Field::Extra), workspace_.filled(2 * loop.tasks * slotBytes, 0xff));
-      bytesPerTask += slotBytes;
-    }
-    if (!gathers) return;
-    loop.maxBlocks = ceilDiv(loop.tasks, loop.tasksPerBlock);
-    if (loop.maxBlocks * loop.tasksPerBlock >= dag::kElementBit) throw dag::TooLarge("over 2^31 tasks");
-    loop.sharedBytes = dag::kTicketBytes + loop.tasksPerBlock * bytesPerTask;
-    loop.words.set(DirectWord::LogLanes, std::countr_zero<unsigned>(schedule_.lanes_per_task));
+  /// Gives the address of the order.
+  Word sortOnDevice(const Planning& planning, std::size_t instance, std::size_t position, Loop& loop) {
+    const DeviceLevels::Order order = planning.inspection.deviceLevels().order(instance, position, workspace_);
+    loop.words.set(DirectWord::Order, order.tasks);
+    loop.words.set(DirectWord::Positions, order.positions);
+    const std::int64_t kLevelsInFlight = getenv("LCD_FLIGHT") ? atoi(getenv("LCD_FLIGHT")) : 32;
+    loop.maxBlocks = blocksFor(1 + ceilDiv(kLevelsInFlight * loop.tasks, order.levels * loop.tasksPerBlock),
+                               schedule_.threads_per_block, planning.loop.device().facts());
+    return order.tasks;
   }
 
   /// In sync-free mode each level is padded to whole warps, so that no lane waits for another of its own warp.

@@ -26,10 +26,14 @@ LoopFailure failureAt(const frontend::Signature& signature, std::size_t site, st
 
 bool isClear(const Status& status) { return status.pieces[0] == Status::kClear && status.stalled == Status::kClear; }
 
-LoopFailure decode(const Status& status, const frontend::Signature& signature, std::span<const std::size_t> sizes) {
+void checkProgress(const Status& status) {
   if (status.stalled != Status::kClear)
     throw DeviceError(
         "a task waited about half a minute for another, so the run was abandoned; its results are invalid");
+}
+
+LoopFailure decode(const Status& status, const frontend::Signature& signature, std::span<const std::size_t> sizes) {
+  checkProgress(status);
   constexpr int kPerHalf = Status::kPieces / 2;
   std::array<Word, 2> halves{};
   for (int piece = 0; piece < Status::kPieces; ++piece)

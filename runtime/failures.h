@@ -14,6 +14,8 @@ namespace lcd::runtime {
 LoopFailure failureAt(const frontend::Signature& signature, std::size_t site, std::int64_t index,
                       std::span<const std::size_t> sizes);
 
+/// Throws if a wait was abandoned.
+void checkProgress(const codegen::Status& status);
 [[nodiscard]] bool isClear(const codegen::Status& status);
 /// For a status that is not clear. Throws, like `failureAt`, for what is no failed `require`.
 LoopFailure decode(const codegen::Status& status, const frontend::Signature& signature,

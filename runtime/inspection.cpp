@@ -2,7 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <tbb/task_arena.h>
+
 #include <bit>
+
+#include "dag/range_tracker.h"
+#include "scheduler/gathering.h"
 
 namespace lcd::runtime {
 namespace {
@@ -23,6 +28,7 @@ Inspection::Inspection(const CompiledLoop& loop, const Launcher& launcher, HostP
       traits_.ordered |= tasks.ordered;
       traits_.needsInspector |= tasks.ordered && tasks.owned.empty();
       traits_.gathers &= !tasks.ordered || tasks.gathers;
+      traits_.hasLevelKernel &= !tasks.ordered || tasks.hasLevelKernel;
       traits_.hasLaneLoops |= tasks.hasLaneLoops;
       traits_.hasRestorableScratch |=
           std::ranges::any_of(tasks.tracked, [](auto& array) { return array.fill.has_value(); });
@@ -43,6 +49,44 @@ Inspection::HostState Inspection::freshState() {
   return state;
 }
 
+std::optional<dag::SteppedGraph> Inspection::trackInRanges(const Instance& instance, std::size_t loop, Words words) {
+  constexpr std::size_t kElementsPerRange = 1 << 15;
+  // Each range has a table of all tasks, and these must stay small beside the pattern.
+  constexpr std::size_t kRangesPerElementOfTask = 2;
+  const codegen::LoopInfo& info = loop_.info().phases[instance.phase].loops[loop];
+  const std::size_t tasks = instance.taskCounts[loop];
+  const auto elements = static_cast<std::size_t>(traits_.elements);
+  const std::size_t ranges =
+      std::min<std::size_t>({static_cast<std::size_t>(tbb::this_task_arena::max_concurrency()),
+                             elements / kElementsPerRange, kRangesPerElementOfTask * elements / (tasks + 1)});
+  if (ranges < 2 || !info.ordered || info.needsLaneCheck || tasks >= dag::kElementBit) return std::nullopt;
+  std::vector<std::size_t> sizes;
+  for (const auto& [array, fill] : info.tracked) {
+    if (fill) return std::nullopt;
+    words.of(array, Field::Extra) = sizes.size();
+    sizes.push_back(launcher_.sizes()[array] + 1);
+  }
+  words.setPhaseScalars(instance.scalars);
+  const auto inspector = hostFunction(loop_.compiler().taskInspector(instance.phase, loop));
+  auto graph = dag::trackInRanges(tasks, sizes, ranges, [&](dag::RangeTracker& tracker, dag::Ref end) {
+    const std::vector<void*> shortcuts = tracker.shortcuts();
+    Words own = words;
+    own[HostWord::Buffer] = addressOf(static_cast<const void*>(shortcuts.data()));
+    own[HostWord::First] = tracker.task();
+    own[HostWord::End] = end;
+    runHostCode(*inspector, own, loop_.signature(), launcher_.sizes(), [&](HostCall call, Word first, Word index) {
+      if (call == HostCall::EndTask) return tracker.endTask() ? 0 : codegen::kStop;
+      const auto code = std::bit_cast<codegen::AccessCode>(first);
+      tracker.access(code.array, index, dag::AccessKind(code.kind));
+      return Word{0};
+    });
+  });
+  if (graph)
+    for (const auto& tracked : info.tracked)
+      presumptions_[tracked.array] = std::max(presumptions_[tracked.array], dag::Presumption::OneWriter);
+  return graph;
+}
+
 dag::SteppedGraph Inspection::track(const Instance& instance, std::size_t loop, Words& words, Trackers& trackers) {
   if (instance.taskCounts[loop] >= dag::kElementBit) throw dag::TooLarge("over 2^31 tasks");
   const auto [entry, isNew] = trackers.try_emplace({instance.phase, loop}, instance.taskCounts[loop]);
@@ -56,7 +100,8 @@ dag::SteppedGraph Inspection::track(const Instance& instance, std::size_t loop, 
         number++ | (presumption == dag::Presumption::Restored ? codegen::AccessCode::kMuted : 0);
   }
   words.setPhaseScalars(instance.scalars);
-  words[HostWord::Count] = instance.taskCounts[loop];
+  words[HostWord::First] = 0;
+  words[HostWord::End] = instance.taskCounts[loop];
   const std::vector<void*> shortcuts = tracker.shortcuts();
   words[HostWord::Buffer] = addressOf(static_cast<const void*>(shortcuts.data()));
 
@@ -87,6 +132,7 @@ std::optional<Inspection::TaskGraphs> Inspection::trackAll(bool everyLoop) {
   HostState state = freshState();
   TaskGraphs graphs;
   Trackers trackers;
+  const bool hasHostLoop = launcher_.instances().size() > loop_.info().phases.size();
   for (const Instance& instance : launcher_.instances()) {
     const codegen::PhaseInfo& phase = loop_.info().phases[instance.phase];
     const bool changesStructure =
@@ -96,9 +142,10 @@ std::optional<Inspection::TaskGraphs> Inspection::trackAll(bool everyLoop) {
       const codegen::LoopInfo& info = phase.loops[loop];
       if (!everyLoop && !changesStructure && !info.ordered && !info.needsLaneCheck) continue;
       try {
-        dag::SteppedGraph graph = track(instance, loop, state.words, trackers);
-        if (launcher_.instances().size() <= loop_.info().phases.size()) trackers.clear();
-        if (info.ordered) ofLoop[loop].emplace(std::move(graph));
+        auto graph = changesStructure || hasHostLoop ? std::nullopt : trackInRanges(instance, loop, state.words);
+        if (!graph) graph = track(instance, loop, state.words, trackers);
+        if (!hasHostLoop) trackers.clear();
+        if (info.ordered) ofLoop[loop].emplace(std::move(*graph));
       } catch (const dag::PresumptionFailed& failure) {
         dag::Presumption& presumption = presumptions_[info.tracked[failure.array].array];
         presumption = presumption == dag::Presumption::Restored ? dag::Presumption::OneWriter : dag::Presumption::None;
@@ -173,20 +220,28 @@ Recorder Inspection::recorderOf(const Instance& instance, const Words& words) co
   return {loop_, launcher_, instance, words, std::move(outputs)};
 }
 
-std::optional<std::int64_t> Inspection::levelsAtEnds(double share) {
+const DeviceLevels& Inspection::deviceLevels() {
+  if (deviceLevels_) return *deviceLevels_;
+  return deviceLevels_.emplace(loop_, launcher_, pattern_,
+                               scheduler::gatheringInSerialOrder(loop_.device().facts(), traits_, {}));
+}
+
+std::int64_t Inspection::taskLevels() {
+  const bool onDevice = traits_.hasLevelKernel && loop_.device().backend().isPresent();
+  return onDevice ? deviceLevels().total() : taskStatistics().levels;
+}
+
+bool Inspection::packsToMoreThan(std::size_t bytes) {
+  if (!packed_.empty()) return false;
   HostState state = freshState();
-  std::int64_t levels = 0;
+  std::size_t total = 0;
   try {
-    for (const Instance& instance : launcher_.instances()) {
-      const Recorder recorder = recorderOf(instance, state.words);
-      if (recorder.changesStructure()) return std::nullopt;
-      levels += recorder.levelsAtEnds(share) * static_cast<std::int64_t>(instance.launches);
-    }
+    for (const Instance& instance : launcher_.instances()) total += recorderOf(instance, state.words).sampledBytes();
   } catch (const InputError&) {
     // Whichever form is chosen meets the error again, and knows whether it is certain.
-    return std::nullopt;
+    return false;
   }
-  return levels;
+  return total > bytes;
 }
 
 const dag::LeveledDataflow* Inspection::dataflow() {

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "dag/task_tracker.h"
+#include "runtime/device_levels.h"
 #include "runtime/recorder.h"
 #include "scheduler/scheduler.h"
 
@@ -22,15 +23,19 @@ class Inspection final : public scheduler::Inspection {
 
   [[nodiscard]] const scheduler::LoopTraits& traits() const { return traits_; }
   GraphStatistics taskStatistics() override;
-  std::optional<std::int64_t> levelsAtEnds(double share) override;
+  std::int64_t taskLevels() override;
   const dag::LeveledDataflow* dataflow() override;
   /// Over all instances, if that form has been inspected.
   [[nodiscard]] std::optional<GraphStatistics> knownStatistics(Form form) const;
 
   /// Null for a loop in which no task waits.
   const TaskGraph* taskGraph(std::size_t instance, std::size_t loop);
+  /// The device must be present, and the traits must allow it.
+  const DeviceLevels& deviceLevels();
   /// Whether every task restores the array, so that each worker can have its own.
   bool isPrivate(int array);
+  /// Whether a sample of the tasks shows that the packed form would take more than that.
+  bool packsToMoreThan(std::size_t bytes);
   /// Valid once `dataflow` has given a graph.
   [[nodiscard]] const PackedGraph& packedGraph(std::size_t instance) const { return packed_[instance]; }
   /// Whether the packed form needs the array in memory, rather than only within a phase's graph.
@@ -52,6 +57,8 @@ class Inspection final : public scheduler::Inspection {
   /// By phase and loop. The launches of a host loop share one, or each would pay for tables of the arrays' size.
   using Trackers = std::map<std::pair<std::size_t, std::size_t>, dag::TaskTracker>;
   dag::SteppedGraph track(const Instance& instance, std::size_t loop, Words& words, Trackers& trackers);
+  /// On all cores, if the loop is large and of the kind that allows it. It must not change structure.
+  std::optional<dag::SteppedGraph> trackInRanges(const Instance& instance, std::size_t loop, Words words);
   [[nodiscard]] Recorder recorderOf(const Instance& instance, const Words& words) const;
 
   const CompiledLoop& loop_;
@@ -62,6 +69,7 @@ class Inspection final : public scheduler::Inspection {
   std::map<int, dag::Presumption> presumptions_;
   std::vector<PackedGraph> packed_;
   const dag::LeveledDataflow* largest_ = nullptr;
+  std::optional<DeviceLevels> deviceLevels_;
 };
 
 }  // namespace lcd::runtime

@@ -28,6 +28,17 @@ void HostPattern::bind(Words& words, bool keep) {
   }
 }
 
+void HostPattern::bindOnDevice(Words& words, Workspace& uploads) const {
+  for (std::size_t position = 0; position < arguments_.size(); ++position) {
+    const Entity& entity = loop_.signature().entities[position];
+    const Binding& binding = arguments_[position];
+    if (!entity.isSharedArray() || entity.role != Role::Pattern) continue;
+    words.of(position, Field::Data) = binding.onDevice && binding.size > 0
+                                          ? addressOf(binding.data)
+                                          : uploads.copyOf(binding.data, binding.size * bytesOf(entity.type));
+  }
+}
+
 Launcher::Launcher(const CompiledLoop& loop, std::span<const Binding> arguments, HostPattern& pattern, bool keepPattern)
     : loop_(loop),
       code_(hostFunction(loop.compiler().launcher())),

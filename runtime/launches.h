@@ -4,6 +4,7 @@
 
 #include "runtime/compiled_loop.h"
 #include "runtime/host_code.h"
+#include "runtime/workspace.h"
 
 namespace lcd::runtime {
 
@@ -15,6 +16,9 @@ class HostPattern {
 
   /// Points `words` at the arrays. With `keep` they are copies, which `release` hands over.
   void bind(Words& words, bool keep);
+  /// Points `words` at arrays that the device can read, and uploads those that it cannot.
+  void bindOnDevice(Words& words, Workspace& uploads) const;
+  [[nodiscard]] Stream stream() const { return stream_; }
   [[nodiscard]] std::vector<dag::Buffer<Word>> release() && { return std::move(copies_); }
 
  private:

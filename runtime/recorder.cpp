@@ -7,6 +7,7 @@
 
 #include "dag/fusion.h"
 #include "dag/hoisting.h"
+#include "dag/packed_layout.h"
 
 namespace lcd::runtime {
 namespace {
@@ -82,15 +83,18 @@ PackedGraph Recorder::record() const {
   return record(ranges);
 }
 
-std::int64_t Recorder::levelsAtEnds(double share) const {
+std::size_t Recorder::sampledBytes() const {
+  constexpr std::size_t kStretches = 16;
+  constexpr std::size_t kTasksPerSampled = 128;
+  constexpr std::size_t kFewestElements = 1 << 20;
+  const std::size_t length = tasks_ / kStretches / kTasksPerSampled;
+  if (length == 0 || largestArray_ < kFewestElements || changesStructure()) return 0;
   std::vector<TaskRange> ranges;
-  for (std::size_t first = 0; const std::size_t count : instance_.taskCounts) {
-    const auto width = std::min(static_cast<std::size_t>(share * static_cast<double>(count)) + 1, count / 2);
-    split({first, first + width}, ranges);
-    first += count;
-    split({first - width, first}, ranges);
+  for (std::size_t k = 0; k < kStretches; ++k) {
+    const std::size_t middle = tasks_ * (2 * k + 1) / (2 * kStretches);
+    ranges.push_back({middle, middle + length});
   }
-  return record(ranges).graph->levels.statistics.levels;
+  return dag::leastPackedBytes(record(ranges).graph->dataflow) * kTasksPerSampled;
 }
 
 PackedGraph Recorder::record(std::span<const TaskRange> ranges) const {

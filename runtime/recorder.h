@@ -20,10 +20,9 @@ class Recorder {
   Recorder(const CompiledLoop& loop, const Launcher& launcher, const Instance& instance, Words words,
            std::vector<int> outputs);
 
-  [[nodiscard]] bool changesStructure() const;
   [[nodiscard]] PackedGraph record() const;
-  /// The levels of only that share of the tasks at each end of every loop. The instance must not change structure.
-  [[nodiscard]] std::int64_t levelsAtEnds(double share) const;
+  /// A low estimate of what the packed form takes, from a few tasks. 0 if the instance is small or changes structure.
+  [[nodiscard]] std::size_t sampledBytes() const;
 
  private:
   /// Counted through all loops of the phase.
@@ -31,6 +30,7 @@ class Recorder {
     std::size_t begin;
     std::size_t end;
   };
+  [[nodiscard]] bool changesStructure() const;
   [[nodiscard]] std::size_t workOf(std::size_t tasks) const;
   void split(TaskRange whole, std::vector<TaskRange>& ranges) const;
   [[nodiscard]] PackedGraph record(std::span<const TaskRange> ranges) const;

@@ -39,12 +39,12 @@ std::size_t Stager::roomFor(std::size_t instance) {
 }
 
 bool Stager::hasRoomToPack() {
-  // Each input takes at least its index, and each node its slot's.
+  if (inspection_.packsToMoreThan(budget_)) return false;
+  if (!inspection_.dataflow()) return true;
   // Whether it takes too much more shows once it is built.
   std::size_t least = 0;
   for (std::size_t instance = 0; instance < launcher_.instances().size(); ++instance)
-    least +=
-        (graphOf(instance).dataflow.graph.inputs.size() + graphOf(instance).dataflow.nodes.size()) * sizeof(dag::Ref);
+    least += dag::leastPackedBytes(graphOf(instance).dataflow);
   return least <= budget_;
 }
 

@@ -1,77 +1,33 @@
 #include "lcd/detail/transposition.h"
 
-#include <climits>
-#include <map>
-
-#include "codegen/transposition_kernel.h"
-#include "runtime/executor.h"
+#include "runtime/device_sort.h"
 
 namespace lcd::detail {
-namespace {
-
-using namespace runtime;
-using codegen::kTranspositionThreads;
-using codegen::TranspositionStep;
-using Name = codegen::TranspositionWord;
-
-template <class I>
-const std::string& moduleFor(codegen::KernelTarget target) {
-  static std::mutex mutex;
-  static std::map<codegen::KernelTarget, std::string> modules;
-  const std::scoped_lock lock(mutex);
-  std::string& module = modules[target];
-  if (module.empty()) module = codegen::generateTranspositionKernel(target, sizeof(I) * CHAR_BIT);
-  return module;
-}
-
-}  // namespace
 
 template <class I>
 std::optional<TransposedPattern<I>> transposeOnGpu(const Device& device, Stream stream, ArrayView<const I> offsets,
                                                    ArrayView<const I> indices) {
-  const DeviceFacts& facts = device.facts();
-  Backend& backend = device.backend();
-  const auto kernel = backend.load(moduleFor<I>(facts));
-  const auto blocksOf = [&](std::int64_t items, int perThread) {
-    return blocksFor(ceilDiv(items, std::int64_t{kTranspositionThreads} * perThread), kTranspositionThreads, facts);
-  };
-  constexpr int kGroupsPerThread = 4;
-  const std::int64_t scanBlocks = blocksOf(std::ssize(offsets), kGroupsPerThread);
-  const std::int64_t parts = scanBlocks * kTranspositionThreads / facts.lanes;
-
+  using namespace runtime;
+  using Name = codegen::SortWord;
+  using enum codegen::SortStep;
   TransposedPattern<I> result{{device, offsets.size()}, {device, indices.size()}, {device, indices.size()}};
-  Workspace scratch(device, stream);
+  DeviceSort sort(device, stream, sizeof(I), indices.size());
   const auto reachable = [&](ArrayView<const I> array) {
-    return array.onDevice() ? addressOf(array.data()) : scratch.copyOf(array.data(), array.size() * sizeof(I));
+    return array.onDevice() ? addressOf(array.data()) : sort.scratch().copyOf(array.data(), array.size() * sizeof(I));
   };
-  std::array<Word, static_cast<int>(Name::End)> words{};
-  const auto word = [&](auto name) -> Word& { return words[static_cast<int>(name)]; };
   I isTooLong = 0;
-  try {
-    word(Name::Segments) = offsets.size() - 1;
-    word(Name::Entries) = indices.size();
-    word(Name::Offsets) = reachable(offsets);
-    word(Name::Indices) = reachable(indices);
-    word(Name::NewOffsets) = addressOf(result.offsets.data());
-    word(Name::NewIndices) = addressOf(result.indices.data());
-    word(Name::Positions) = addressOf(result.positions.data());
-    word(Name::Unordered) = scratch.allocate(indices.size() * sizeof(I));
-    word(Name::Summary) = scratch.filled((parts + 1) * sizeof(I), 0);
-    word(Name::GroupsPerPart) = ceilDiv(std::ssize(offsets), parts);
-    backend.fill(result.offsets.data(), 0, offsets.size() * sizeof(I), stream);
-    using enum TranspositionStep;
-    for (const TranspositionStep step : {Count, SumParts, Scan, Place, Order}) {
-      const std::int64_t blocks = step == SumParts || step == Scan ? scanBlocks : blocksOf(std::ssize(indices), 1);
-      word(Name::Step) = static_cast<Word>(step);
-      word(KernelWord::Blocks) = blocks;
-      kernel->launch({blocks, kTranspositionThreads}, words, stream);
-    }
-    device.copy(&isTooLong, pointerTo(word(Name::Summary)), sizeof isTooLong, stream);
-  } catch (...) {
-    // The memory must not go back to the allocator while it is in use.
-    backend.synchronize(stream);
-    throw;
-  }
+  completely(sort.scratch(), [&] {
+    sort[Name::Segments] = offsets.size() - 1;
+    sort[Name::Offsets] = reachable(offsets);
+    sort[Name::Keys] = reachable(indices);
+    sort[Name::NewIndices] = addressOf(result.indices.data());
+    sort[Name::Positions] = addressOf(result.positions.data());
+    sort[Name::Unordered] = sort.scratch().allocate(indices.size() * sizeof(I));
+    sort.countAndScan(CountKeys, addressOf(result.offsets.data()), offsets.size());
+    sort.run(PlaceKeys);
+    sort.run(OrderGroups);
+    device.backend().copy(&isTooLong, pointerTo(sort[Name::Summary]), sizeof isTooLong, stream);
+  });
   return isTooLong ? std::nullopt : std::optional(std::move(result));
 }
 

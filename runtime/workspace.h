@@ -43,4 +43,16 @@ class Workspace {
   std::size_t bytes_ = 0;
 };
 
+/// Waits for what `enqueue` puts on the workspace's stream, even if it throws: memory must not go back to the
+/// allocator while it is in use.
+void completely(const Workspace& workspace, auto enqueue) {
+  try {
+    enqueue();
+  } catch (...) {
+    workspace.backend().synchronize(workspace.stream());
+    throw;
+  }
+  workspace.backend().synchronize(workspace.stream());
+}
+
 }  // namespace lcd::runtime

@@ -4,6 +4,7 @@ lcd_component(scheduler
   constraints.cpp
   cost_model.cpp
   cpu_search.cpp
+  gathering.cpp
   layouts.cpp
   names.cpp
   nest_mapping.cpp

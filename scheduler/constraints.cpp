@@ -39,6 +39,8 @@ void validateDirect(const Schedule& schedule, const Problem& problem) {
          "a task has 1 lane, one warp, or the whole block of {} threads, not {} lanes; with n_warp above 1, leave "
          "threads_per_block unset",
          schedule.threads_per_block, lanes);
+  demand(!schedule.by_level || (sharesWarp && warp > 1 && problem.traits.hasLevelKernel),
+         "by_level is for tasks on a GPU that share warps, and wait for values that the pattern arguments name");
   if (schedule.protocol != DependenceProtocol::Value) return;
   demand(!problem.traits.needsInspector,
          "in the direct form, dependence_protocol = Value needs a proof that each task writes its own element and "

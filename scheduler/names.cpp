@@ -29,7 +29,7 @@ std::string toString(const Schedule& schedule) {
   if (schedule.protocol != DependenceProtocol::Auto) text += fmt::format(" ({})", toString(schedule.protocol));
   text += fmt::format(", {} threads per block, unroll {}", schedule.threads_per_block, schedule.unroll);
   if (schedule.form == Form::Direct || schedule.form == Form::Parallel)
-    return text + fmt::format(", {} lanes per task", schedule.lanes_per_task);
+    return text + fmt::format(", {} lanes per task{}", schedule.lanes_per_task, schedule.by_level ? ", by level" : "");
   if (schedule.mode == ExecutionMode::Wavefront) return text;
   if (schedule.form == Form::Staged)
     text += fmt::format(", {} cuts, {} terms per hop, at most {} passes; else", schedule.staging.cuts,

@@ -4,6 +4,7 @@
 
 #include "scheduler/cost_model.h"
 #include "scheduler/cpu_search.h"
+#include "scheduler/gathering.h"
 #include "scheduler/packing_payoff.h"
 #include "scheduler/staged_search.h"
 
@@ -22,29 +23,6 @@ constexpr std::int64_t kElementsForLanes = 8;
 bool isGpu(const Problem& problem) { return problem.device.lanes > 1; }
 
 double serialMicros(const Problem& problem) { return kSerialPerElement * static_cast<double>(problem.traits.elements); }
-
-/// Gives each task enough lanes to have a mean inner loop in flight at once, and more for the longer ones while all
-/// tasks still fit on the device. If they do not, large blocks keep more of their waits in shared memory.
-Schedule gathering(const Problem& problem, Schedule schedule) {
-  constexpr int kUnroll = 4;
-  constexpr int kLongLoop = 3;
-  constexpr std::int64_t kThreadsPerMultiprocessor = 1152;
-  const LoopTraits& traits = problem.traits;
-  const DeviceFacts& device = problem.device;
-  const auto fits = [&](int lanes) {
-    return traits.tasks * lanes <= kThreadsPerMultiprocessor * device.multiprocessors;
-  };
-  schedule.unroll = problem.options.thread_unroll.value_or(traits.hasLaneLoops ? kUnroll : 1);
-  int& lanes = schedule.lanes_per_task;
-  const auto holdsFewerThan = [&](int meanLoops) {
-    return traits.hasLaneLoops && lanes < device.lanes &&
-           traits.tasks * lanes * schedule.unroll < meanLoops * traits.elements;
-  };
-  while (holdsFewerThan(1) || (holdsFewerThan(kLongLoop) && fits(2 * lanes))) lanes *= 2;
-  schedule.threads_per_block = problem.options.threads_per_block.value_or(
-      std::max(device.max_threads_per_block / (fits(lanes) ? 2 : 1), device.lanes));
-  return schedule;
-}
 
 Schedule direct(const Problem& problem, std::string reason) {
   const auto& [device, options, traits, inspection, runs, staging] = problem;
@@ -66,8 +44,11 @@ Schedule direct(const Problem& problem, std::string reason) {
                                                                                 : DependenceProtocol::Value;
   if (!isGpu(problem)) return schedule;
 
-  if (traits.ordered && traits.gathers && schedule.protocol == DependenceProtocol::Value && !options.n_warp)
-    return gathering(problem, std::move(schedule));
+  if (traits.ordered && traits.gathers && schedule.protocol == DependenceProtocol::Value && !options.n_warp) {
+    Schedule shared = gathering(problem);
+    shared.reason = std::move(schedule.reason);
+    return shared;
+  }
   const bool wantsWarp = options.n_warp || !options.thread_map.empty() || traits.hasRestorableScratch ||
                          (traits.ordered && schedule.protocol == DependenceProtocol::Value) ||
                          (traits.hasLaneLoops && traits.elements > kElementsForLanes * traits.tasks);
@@ -100,15 +81,15 @@ Schedule propose(const Problem& problem) {
   if (isGpu(problem) && problem.options.threads_per_block)
     checkBlock(*problem.options.threads_per_block, problem.device);
   if (std::string reason = reasonNotToPack(problem); !reason.empty()) return direct(problem, std::move(reason));
+  const bool mustPack =
+      problem.options.form != Form::Auto ||
+      (problem.options.dependence_protocol == DependenceProtocol::Value && problem.traits.needsInspector);
+  if (!mustPack && !problem.staging.hasRoomToPack()) return direct(problem, "packing would take too much memory");
   const dag::LeveledDataflow* graph = problem.inspection.dataflow();
   if (!graph && problem.options.form != Form::Auto)
     throw InputError(fmt::format("{}, so the loop has no {} form", problem.traits.obstacleToPacking,
                                  toString(problem.options.form)));
   if (!graph) return direct(problem, "this pattern cannot be packed");
-  const bool mustPack =
-      problem.options.form != Form::Auto ||
-      (problem.options.dependence_protocol == DependenceProtocol::Value && problem.traits.needsInspector);
-  if (!mustPack && !problem.staging.hasRoomToPack()) return direct(problem, "packing would take too much memory");
   if (!isGpu(problem) && problem.options.form != Form::Staged &&
       problem.options.execution_mode != ExecutionMode::Wavefront)
     return searchStreams(problem, *graph).schedule;

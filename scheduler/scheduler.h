@@ -16,6 +16,8 @@ struct LoopTraits {
   bool hasRestorableScratch = false;
   /// Whether tasks that wait for each other's values can share a warp.
   bool gathers = true;
+  /// Whether the device can then find their levels by itself.
+  bool hasLevelKernel = true;
   std::int64_t tasks = 0;
   /// Of the largest array: a measure of the work in one run.
   std::int64_t elements = 0;
@@ -26,9 +28,8 @@ class Inspection {
  public:
   virtual ~Inspection() = default;
   virtual GraphStatistics taskStatistics() = 0;
-  /// The levels of a packed run of only that share of the tasks at each end of every loop, if they can be inspected
-  /// alone.
-  virtual std::optional<std::int64_t> levelsAtEnds(double share) = 0;
+  /// Of a whole run on a GPU. With a level kernel this takes about as long as one direct run.
+  virtual std::int64_t taskLevels() = 0;
   /// The largest phase's graph, or null if this pattern cannot be packed; the traits then say why.
   virtual const dag::LeveledDataflow* dataflow() = 0;
 };

@@ -24,7 +24,7 @@ TEST(Scheduler, ThePatternDecidesWhetherAFewRunsPay) {
   EXPECT_EQ(scheduleOf({.expected_runs = 3}, "5pt-40").form, Form::Direct);
 }
 
-TEST(Scheduler, WithoutAnInspectorASampleOfTheTasksDecides) {
+TEST(Scheduler, WithoutAnInspectorTheLevelsDecide) {
   const Options options{.function_props = {triangularity(0, 1, Side::Lower)}, .expected_runs = 100};
   EXPECT_EQ(scheduleOf(options, "5pt-200").form, Form::Packed);
   EXPECT_EQ(scheduleOf(options, "shuffled-5pt-200").form, Form::Direct);

@@ -49,6 +49,8 @@ struct Schedule {
   int lanes_per_task = 1;
   /// One thread runs the tasks. In the direct form they go in serial order, so no graph is needed.
   bool serial = false;
+  /// Direct, on a GPU: tasks that wait for values start level by level, rather than in serial order.
+  bool by_level = false;
   /// Packed.
   Tiling tiling;
   /// Packed: how many of a node's latest terms its first lane adds after the lanes have been summed.

@@ -1,0 +1,18 @@
+#pragma once
+
+// Direct schedules for tasks that wait for each other's values and share the warps of a GPU.
+
+#include "scheduler/scheduler.h"
+
+namespace lcd::scheduler {
+
+/// Finding the levels takes about one run.
+constexpr std::int64_t kRunsThatRepayLevels = 4;
+
+Schedule gatheringInSerialOrder(const DeviceFacts& device, const LoopTraits& traits, const Options& options);
+
+/// Tasks in serial order overlap only as far as the device holds them at once. If it cannot hold them all, and the runs
+/// repay it, they go by level.
+Schedule gathering(const Problem& problem);
+
+}  // namespace lcd::scheduler
