@@ -34,7 +34,8 @@ Routine planSolve(const Problem& problem, const MatrixView<>& matrix, Operands& 
 }
 
 Routine planSolveMany(bool rowMajor, const Problem& problem, const MatrixView<>& matrix, Operands& operands,
-                      const Options& options) {
+                      Options options) {
+  options.expected_columns = static_cast<int>(problem.columns());
   const TriangularSolver<> solver(matrix, {.triangle = *problem.triangle}, options);
   const Layout layout = rowMajor ? Layout::rowMajor(problem.columns()) : Layout::columnMajor(matrix.rows);
   const auto run = [=, &operands, columns = problem.columns()] {

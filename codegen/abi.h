@@ -3,8 +3,10 @@
 // How the runtime and generated code talk. Every generated function takes a list of 64-bit words: those named by its
 // own enum below, then three for each entity of the signature, then two for each scalar of the phase.
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "frontend/signature.h"
 
@@ -111,8 +113,19 @@ enum class DirectWord : std::uint8_t {
   Positions,
   /// The level kernel's results: each task's level, and their number.
   Levels,
-  Depth
+  Depth,
+  /// A task takes a power of two of positions, and the first `Columns` of them are in use.
+  LogColumns,
+  Columns,
+  /// The first of a word for each live array, in the form of a packed kernel's `Field::Size`.
+  Strides
 };
+/// There is no such word unless this is below `kNamedWords`.
+inline int stridesWordOf(const frontend::Signature& signature, std::size_t array) {
+  const auto isStrided = [](const frontend::Entity& entity) { return entity.isSharedArray() && entity.isLive(); };
+  return static_cast<int>(DirectWord::Strides) +
+         static_cast<int>(std::ranges::count_if(std::span(signature.entities).first(array), isStrided));
+}
 enum class PackedWord : std::uint8_t {
   Threads = 6,
   Chunks,

@@ -64,7 +64,7 @@ void GatherEmitter::emitWarp(Val logPlanned) {
                     target_.anyLane(e, (count_ > worthWidening.as(64)) & (width_ < target_.lanes())),
                     [&] { logWidth.set(logWidth.get() + 1); },
                     [&] {
-                      emitRound(position < end);
+                      emitRound(variant_.columns ? skipIdleColumn(position < end) : position < end);
                       next.set(next.get() + (e.i32(target_.lanes()) >> logWidth.get()));
                     });
               });
@@ -74,9 +74,29 @@ Val GatherEmitter::blockSlot(Val seat, int word) {
   return e.at(target_.sharedMemory(e), (seat * words_ + word) * sizeof(Word) + dag::kTicketBytes, 1);
 }
 
+Val GatherEmitter::logColumns() { return variant_.columns ? e.word(DirectWord::LogColumns).as(32) : e.i32(0); }
+
+Val GatherEmitter::skipIdleColumn(Val hasTask) {
+  const Val isUsed = columnOf(position_) < e.word(DirectWord::Columns).as(32);
+  e.when(hasTask & ~isUsed, [&] {
+    for (analysis::OwnedArray owned : analysis_.owned)
+      slotsOf(owned.store.getArray())
+          .publish(position_, SmallVector<Val>(slotWordsOf(owned.store.getArray()), pendingWord(e)));
+  });
+  return hasTask & isUsed;
+}
+
+Val GatherEmitter::addressOf(Value array, Val index) {
+  if (!variant_.columns || !entityOf(array).isLive()) return TaskEmitter::addressOf(array, index);
+  const Val strides = e.word(stridesWordOf(program_.signature(), ir::arrayId(array)));
+  const Val column = e.min(columnOf(position_), e.word(DirectWord::Columns).as(32) - 1);
+  return TaskEmitter::addressOf(array, column.as(64) * (strides >> 32) + index * strides.as(32).as(64));
+}
+
 void GatherEmitter::emitPrologue(Val position) {
   position_ = position;
-  beginTask((variant_.reordered ? table(DirectWord::Order, position) : position).as(64));
+  const Val rank = position >> logColumns();
+  beginTask((variant_.reordered ? table(DirectWord::Order, rank) : rank).as(64));
   pass_ = Pass::Early;
   for (Operation& op : body_) {
     if (&op == loop_) break;
@@ -217,8 +237,10 @@ void GatherEmitter::request(ir::LoadOp load) {
   }
   const Val index = checkIndex(load).index;
   const Val owner = ownerOf(array, index);
-  awaited.owner.set(e.select(owner.below(task_), owner.as(32), position_));
-  if (variant_.reordered) e.when(owner.below(task_), [&] { awaited.owner.set(table(DirectWord::Positions, owner)); });
+  const auto positionAt = [&](Val rank) { return rank << logColumns() | columnOf(position_); };
+  awaited.owner.set(e.select(owner.below(task_), positionAt(owner.as(32)), position_));
+  if (variant_.reordered)
+    e.when(owner.below(task_), [&] { awaited.owner.set(positionAt(table(DirectWord::Positions, owner))); });
   for (const Variable& word : awaited.words) word.set(pendingWord(e));
   // Levels order every edge but those that follow a failed check, so even a failing run cannot wait in a circle.
   e.when(~awaited.owner.get().below(position_), [&] {
@@ -227,7 +249,7 @@ void GatherEmitter::request(ir::LoadOp load) {
 }
 
 SmallVector<Val> GatherEmitter::wordsInPlace(ir::LoadOp load, Val index) {
-  return encodeSlot(e, e.load(load.getType(), baseOf(load.getArray()), index));
+  return encodeSlot(e, e.load(load.getType(), addressOf(load.getArray(), index)));
 }
 
 void GatherEmitter::receive(Value loaded) {

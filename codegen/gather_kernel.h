@@ -36,6 +36,7 @@ class GatherEmitter : public TaskEmitter {
   /// All lanes take it. Those that are `ready` have their awaited values, and one that `finishes` ends its task.
   virtual void takeStep(Val ready, Val finishes);
   void emitOp(Operation* op) override;
+  Val addressOf(Value array, Val index) override;
   void publish(Value array, llvm::ArrayRef<Val> words);
 
   analysis::LateValues late_;
@@ -52,6 +53,10 @@ class GatherEmitter : public TaskEmitter {
   };
 
   Val blockSlot(Val seat, int word);
+  Val logColumns();
+  [[nodiscard]] Val columnOf(Val position) { return position & ((e.i32(1) << logColumns()) - 1); }
+  /// Gives whether a position's column is in use. If not, it only makes its slots ready for the next run.
+  Val skipIdleColumn(Val hasTask);
   [[nodiscard]] Copy copyOf(Value value) const { return {value.getAsOpaquePointer(), copy_}; }
   [[nodiscard]] bool isInPass(Value value) const {
     return computes(value) && late_.contains(value) == (pass_ == Pass::Late);

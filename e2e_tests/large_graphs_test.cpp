@@ -1,8 +1,9 @@
-// Packed loops with enough tasks to be inspected in many ranges at once. All values are whole numbers, so that any
+// Loops with enough tasks to be inspected in many ranges at once. All values are whole numbers, so that any
 // order of a sum gives the same.
 
 #include <numeric>
 #include <random>
+#include <set>
 
 #include "e2e_tests/harness.h"
 #include "lcd/parallel.h"
@@ -90,6 +91,35 @@ TEST_P(LargeGraphs, SumsInInnerLoopsKeepThePartialResultsThatAreRead) {
     const int thirds = (5 * i + 2) / 3;
     ASSERT_EQ(totals[i], 0.75 + 1.5 * thirds * (thirds - 1)) << i;
     ASSERT_EQ(halves[i], 0.25 + 0.5 * i * (i - 1)) << i;
+  }
+}
+
+TEST_P(LargeGraphs, DirectTasksGetExactlyTheirEdgesWhetherOrNotTheyReadLaterElements) {
+  constexpr int kReads = 4;
+  const auto step = [](auto i, const auto& js, auto& x) {
+    x[i] = x[js[kReads * i]] - x[js[kReads * i + 1]] + x[js[kReads * i + 2]] - x[js[kReads * i + 3]];
+  };
+  const auto traced =
+      parallel([&](Indices js, Out<double> x) { loop("i", 0, x.size(), [&](Int i) { step(i, js, x); }); },
+               onTarget({.execution_mode = ExecutionMode::SyncFree, .form = Form::Direct}));
+  for (const int ahead : {1, 50}) {
+    std::mt19937 random(1);
+    std::vector<int> js;
+    std::set<std::pair<int, int>> edges;
+    for (int i = 0; i < kTasks; ++i) {
+      for (int read = 0; read < kReads; ++read) {
+        const int j = js.emplace_back(random() % std::min(i + ahead, kTasks));
+        if (j != i) edges.insert(std::minmax(i, j));
+      }
+    }
+    Vector x(kTasks);
+    std::iota(x.begin(), x.end(), 1);
+    Vector expected = x;
+    for (int i = 0; i < kTasks; ++i) step(i, js, expected);
+    const auto plan = traced.plan(js, x);
+    plan.run(x);
+    EXPECT_EQ(plan.statistics().value().edges, edges.size());
+    EXPECT_TRUE(x == expected);
   }
 }
 

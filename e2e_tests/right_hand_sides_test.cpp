@@ -1,4 +1,5 @@
 #include "e2e_tests/solver_examples.h"
+#include "lcd/load_matrix.h"
 
 namespace lcd::test::examples {
 namespace {
@@ -26,6 +27,33 @@ TEST_P(RightHandSides, TheirNumberMayChangeOnOneAnalysis) {
       EXPECT_EQ(block.toHost(), laidOut(std::vector(columns, kBaseX), layout));
     }
   });
+}
+
+TEST_P(RightHandSides, ColumnsSideBySideGiveTheBitsOfSingleSolves) {
+  const Matrix a = loadMatrix("gen:shuffled-7pt-" + sizeFor(device(), "40", "6"));
+  const auto columnsOf = [&](std::size_t count, double first) {
+    std::vector<Vector> columns;
+    while (columns.size() < count) columns.push_back(times(first++, oneUpTo(a.rows)));
+    return columns;
+  };
+  for (const int expected : {1, 1000}) {
+    const TriangularSolver solver(
+        a, {},
+        onTarget(
+            {.dependence_protocol = DependenceProtocol::Value, .form = Form::Direct, .expected_columns = expected}));
+    // Columns that one run leaves idle must be ready for the next.
+    for (double first = 1; const std::size_t count : {2, 8, 3, 8, 5, 35}) {
+      const Layout bLayout = Layout::rowMajor(count + 1);
+      const Layout xLayout = count % 2 ? bLayout : Layout::columnMajor(a.rows);
+      std::vector<Vector> columns = columnsOf(count, first *= 3);
+      DeviceArray b(device(), laidOut(columns, bLayout));
+      DeviceArray apart(device(), Vector(laidOut(columns, xLayout).size(), kPadding));
+      DeviceArray<double>& x = count % 2 ? b : apart;
+      solver.solve({}, count, b, bLayout, x, xLayout);
+      for (Vector& column : columns) column = solved(solver, column);
+      EXPECT_EQ(x.toHost(), laidOut(columns, xLayout)) << count << " columns";
+    }
+  }
 }
 
 TEST_P(RightHandSides, NoneAtAllWriteNothing) {

@@ -10,6 +10,7 @@ lcd_component(runtime
   direct_executor.cpp
   explain.cpp
   failures.cpp
+  gathered_columns.cpp
   gpu_backend.cpp
   gpu_count.cpp
   hip_driver.cpp

@@ -13,7 +13,6 @@ using codegen::RefreshWord;
 
 /// Less work than this is not worth waking another CPU thread for.
 constexpr std::int64_t kChunksPerCpuThread = 1024;
-constexpr std::size_t kMostColumns = 32;
 /// A panel keeps its terms in registers for this many.
 constexpr std::size_t kColumnsOfPanel = 8;
 

@@ -41,7 +41,8 @@ DeviceLevels::OfLoop DeviceLevels::measure(const Instance& instance, std::size_t
   std::int32_t depth = 0;
   completely(scratch, [&] {
     WordList own;
-    const Grid grid = gatheringGrid(schedule, tasks, allocateSlots(loop_, instance, loop, scratch, own), own);
+    allocateSlots(loop_, instance.phase, loop, tasks, scratch, scratch.stream(), own);
+    const Grid grid = gatheringGrid(schedule, tasks, slotBytesOf(loop_, instance.phase, loop), own);
     own.writeTo(words);
     words.setPhaseScalars(instance.scalars);
     words[KernelWord::Tickets] = scratch.filled(sizeof(Word), 0);

@@ -1,6 +1,7 @@
 #include <cstring>
 #include <map>
 
+#include "runtime/gathered_columns.h"
 #include "runtime/gathering.h"
 
 namespace lcd::runtime {
@@ -21,23 +22,26 @@ class DirectExecutor final : public Executor {
           loops.push_back(prepare(planning, number, loop));
       ++number;
     }
+    const bool isOneGather = instances_.size() == 1 && instances_[0].size() == 1 &&
+                             instances_[0][0].variant.lanesPerTask == codegen::kGathering;
+    if (isOneGather && GatheredColumns::suits(planning)) columns_.emplace(planning, instances_[0][0], *this);
     recover(workspace_.stream());
   }
 
   void launch(std::size_t instance, Words& words, Stream stream) override {
-    for (const Loop& loop : instances_[instance]) {
+    for (const DirectLaunches& loop : instances_[instance]) {
       own_ = words;
-      loop.words.writeTo(*own_);
-      for (std::size_t next = 1; next < loop.launchOffsets.size(); ++next) {
-        const std::int64_t positions = loop.launchOffsets[next] - loop.launchOffsets[next - 1];
-        const std::int64_t blocks = std::min(loop.maxBlocks, ceilDiv(positions, loop.tasksPerBlock));
-        (*own_)[KernelWord::First] = loop.launchOffsets[next - 1];
-        (*own_)[KernelWord::End] = loop.launchOffsets[next];
-        (*own_)[KernelWord::Blocks] = blocks;
-        loop.kernel->launch({blocks, schedule_.threads_per_block, loop.sharedBytes}, own_->all(), stream);
-      }
+      loop.enqueue(*own_, stream);
       words[KernelWord::SerialBase] += loop.tasks;
     }
+  }
+
+  std::size_t reserveColumns(std::size_t columns, std::size_t budget, Stream stream) override {
+    return columns_ ? columns_->reserve(columns, budget, stream) : 1;
+  }
+
+  bool launchColumns(std::size_t columns, Words& words, Stream stream) override {
+    return columns_ && columns_->launch(columns, words, stream);
   }
 
   /// Puts the counters back, and fills the workers' scratch by doubling.
@@ -53,16 +57,6 @@ class DirectExecutor final : public Executor {
   }
 
  private:
-  struct Loop {
-    std::shared_ptr<const Kernel> kernel;
-    std::int64_t tasks;
-    std::int64_t maxBlocks;
-    /// Where each launch starts among the positions of tasks, and where the last ends.
-    std::vector<std::int64_t> launchOffsets;
-    int tasksPerBlock;
-    std::size_t sharedBytes = codegen::kDirectSharedBytes;
-    WordList words;
-  };
   struct Counters {
     Word address;
     Word initial;
@@ -83,7 +77,7 @@ class DirectExecutor final : public Executor {
     return array >= 0 && !schedule_.serial && planning.inspection.isPrivate(array);
   }
 
-  Loop prepare(const Planning& planning, std::size_t number, std::size_t position) {
+  DirectLaunches prepare(const Planning& planning, std::size_t number, std::size_t position) {
     const Instance& instance = planning.launcher.instances()[number];
     const codegen::LoopInfo& info = planning.loop.info().phases[instance.phase].loops[position];
     const DeviceFacts& device = planning.loop.device().facts();
@@ -93,13 +87,17 @@ class DirectExecutor final : public Executor {
                          device.lanes > 1 && schedule_.lanes_per_task <= device.lanes;
     // Only the gathering kernel has groups of lanes within a warp.
     const int lanes = gathers || schedule_.lanes_per_task >= device.lanes ? schedule_.lanes_per_task : 1;
-    Loop loop{nullptr,
-              tasks,
-              schedule_.serial ? 1 : blocksFor(tasks, schedule_.threads_per_block, device),
-              {0, tasks},
-              schedule_.threads_per_block / lanes};
-
     const bool reordered = isParallel && schedule_.protocol != DependenceProtocol::Value;
+    const bool byLevel = gathers && schedule_.by_level;
+    const auto protocol = isParallel ? schedule_.protocol : DependenceProtocol::Auto;
+    DirectLaunches loop{{device, protocol, reordered || byLevel, schedule_.serial, schedule_.threads_per_block,
+                         gathers ? codegen::kGathering : lanes, schedule_.unroll},
+                        nullptr,
+                        tasks,
+                        schedule_.serial ? 1 : blocksFor(tasks, schedule_.threads_per_block, device),
+                        {0, tasks},
+                        schedule_.threads_per_block / lanes};
+
     const bool validates = planning.loop.options().validate_dag_endpoints && info.ordered;
     std::vector<dag::Ref> order;
     if (reordered || validates || info.needsLaneCheck) {
@@ -115,14 +113,14 @@ class DirectExecutor final : public Executor {
       }
     }
     if (isParallel && schedule_.protocol == DependenceProtocol::Value) {
-      const std::size_t bytesPerTask = allocateSlots(planning.loop, instance, position, workspace_, loop.words);
+      allocateSlots(planning.loop, instance.phase, position, tasks, workspace_, workspace_.stream(), loop.words);
       if (gathers) {
-        const Grid grid = gatheringGrid(schedule_, tasks, bytesPerTask, loop.words);
+        const Grid grid =
+            gatheringGrid(schedule_, tasks, slotBytesOf(planning.loop, instance.phase, position), loop.words);
         loop.maxBlocks = grid.blocks;
         loop.sharedBytes = grid.sharedBytes;
       }
     }
-    const bool byLevel = gathers && schedule_.by_level;
     if (byLevel && workspace_.backend().isPresent()) {
       const Word sorted = sortOnDevice(planning, number, position, loop);
       order.resize(validates ? tasks : 0);
@@ -133,25 +131,17 @@ class DirectExecutor final : public Executor {
       for (auto task = static_cast<dag::Ref>(order.size()); task < tasks; ++task) order.push_back(task);
       validatedEdges += dag::validateEndpoints(planning.inspection.taskGraph(number, position)->graph, order);
     }
-    const auto protocol = isParallel ? schedule_.protocol : DependenceProtocol::Auto;
     if (protocol != DependenceProtocol::Auto) {
       if (tasks / loop.tasksPerBlock >= dag::kElementBit) throw dag::TooLarge("over 2^31 blocks of tasks");
       loop.words.set(KernelWord::Tickets, workspace_.filled(sizeof(Word), 0));
     }
-    const codegen::DirectVariant variant{device,
-                                         protocol,
-                                         reordered || byLevel,
-                                         schedule_.serial,
-                                         schedule_.threads_per_block,
-                                         gathers ? codegen::kGathering : lanes,
-                                         schedule_.unroll};
     loop.kernel = workspace_.backend().load(
-        note(kernels, planning.loop.compiler().directKernel(instance.phase, position, variant)));
+        note(kernels, planning.loop.compiler().directKernel(instance.phase, position, loop.variant)));
     return loop;
   }
 
   /// Gives the address of the order.
-  Word sortOnDevice(const Planning& planning, std::size_t instance, std::size_t position, Loop& loop) {
+  Word sortOnDevice(const Planning& planning, std::size_t instance, std::size_t position, DirectLaunches& loop) {
     const DeviceLevels::Order order = planning.inspection.deviceLevels().order(instance, position, workspace_);
     loop.words.set(DirectWord::Order, order.tasks);
     loop.words.set(DirectWord::Positions, order.positions);
@@ -162,9 +152,9 @@ class DirectExecutor final : public Executor {
   }
 
   /// In sync-free mode each level is padded to whole warps, so that no lane waits for another of its own warp.
-  std::vector<dag::Ref> orderByLevel(const dag::Levels& levels, int lanes, Loop& loop) const {
+  std::vector<dag::Ref> orderByLevel(const dag::Levels& levels, int lanes, DirectLaunches& loop) const {
     if (schedule_.mode == ExecutionMode::Wavefront) {
-      loop.launchOffsets.assign(levels.nodes.offsets.begin(), levels.nodes.offsets.end());
+      loop.offsets.assign(levels.nodes.offsets.begin(), levels.nodes.offsets.end());
       return {levels.nodes.items.begin(), levels.nodes.items.end()};
     }
     const int tasksPerWarp = std::max(1, lanes / schedule_.lanes_per_task);
@@ -173,11 +163,11 @@ class DirectExecutor final : public Executor {
       order.insert(order.end(), levels.nodes[level].begin(), levels.nodes[level].end());
       order.resize(ceilDiv(std::ssize(order), tasksPerWarp) * tasksPerWarp, dag::kNone);
     }
-    loop.launchOffsets.back() = std::ssize(order);
+    loop.offsets.back() = std::ssize(order);
     return order;
   }
 
-  void prepareSignals(const dag::Graph& producers, int readyCount, Loop& loop) {
+  void prepareSignals(const dag::Graph& producers, int readyCount, DirectLaunches& loop) {
     const auto useEdges = [&](const dag::Graph& edges) {
       loop.words.set(DirectWord::EdgeOffsets, workspace_.copyOf(edges.offsets));
       loop.words.set(DirectWord::Edges, workspace_.copyOf(edges.inputs));
@@ -198,7 +188,7 @@ class DirectExecutor final : public Executor {
     }
   }
 
-  void preparePrivateScratch(const Planning& planning, const codegen::LoopInfo& info, Loop& loop) {
+  void preparePrivateScratch(const Planning& planning, const codegen::LoopInfo& info, DirectLaunches& loop) {
     for (const auto& [array, fill] : info.tracked) {
       if (!fill || !planning.inspection.isPrivate(array)) continue;
       const Entity& entity = planning.loop.signature().entities[array];
@@ -219,7 +209,8 @@ class DirectExecutor final : public Executor {
 
   Workspace& workspace_;
   Schedule schedule_;
-  std::vector<std::vector<Loop>> instances_;
+  std::vector<std::vector<DirectLaunches>> instances_;
+  std::optional<GatheredColumns> columns_;
   std::vector<Counters> counters_;
   std::map<int, PrivateCopies> private_;
   /// One loop's words, kept so that a launch does not allocate.

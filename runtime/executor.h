@@ -7,6 +7,9 @@ namespace lcd::runtime {
 
 using codegen::KernelWord;
 
+/// Of one launch.
+constexpr std::size_t kMostColumns = 32;
+
 /// Launches the instances of a plan in one form.
 class Executor {
  public:

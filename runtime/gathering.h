@@ -9,17 +9,23 @@
 
 namespace lcd::runtime {
 
-/// Gives each owned array its slots, and returns the bytes that a task publishes.
-inline std::size_t allocateSlots(const CompiledLoop& compiled, const Instance& instance, std::size_t loop,
-                                 Workspace& workspace, WordList& words) {
-  std::size_t bytesPerTask = 0;
-  for (const int array : compiled.info().phases[instance.phase].loops[loop].owned) {
+inline std::size_t slotBytesOf(const Entity& array) { return dag::slotWordsOf(array.type) * sizeof(Word); }
+
+/// What each task of a loop publishes.
+inline std::size_t slotBytesOf(const CompiledLoop& compiled, std::size_t phase, std::size_t loop) {
+  std::size_t bytes = 0;
+  for (const int array : compiled.info().phases[phase].loops[loop].owned)
+    bytes += slotBytesOf(compiled.signature().entities[array]);
+  return bytes;
+}
+
+/// Gives each owned array its two sets of slots.
+inline void allocateSlots(const CompiledLoop& compiled, std::size_t phase, std::size_t loop, std::int64_t positions,
+                          Workspace& workspace, Stream stream, WordList& words) {
+  for (const int array : compiled.info().phases[phase].loops[loop].owned) {
     const Entity& entity = compiled.signature().entities[array];
-    const std::size_t slotBytes = dag::slotWordsOf(entity.type) * sizeof(Word);
-    words.set(wordOf(entity, Field::Extra), workspace.filled(2 * instance.taskCounts[loop] * slotBytes, 0xff));
-    bytesPerTask += slotBytes;
+    words.set(wordOf(entity, Field::Extra), workspace.filled(2 * positions * slotBytesOf(entity), 0xff, stream));
   }
-  return bytesPerTask;
 }
 
 /// For the kernel in which tasks share warps, with a block for each group of them.

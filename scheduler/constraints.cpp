@@ -99,6 +99,7 @@ void checkOptions(const Options& options) {
   demand(options.form != Form::Staged || options.execution_mode != ExecutionMode::Wavefront,
          "the staged form is sync-free");
   demand(options.expected_runs.value_or(1) > 0, "expected_runs must be at least 1");
+  demand(options.expected_columns > 0, "expected_columns must be at least 1");
 }
 
 void checkBlock(int threads, const DeviceFacts& device) {

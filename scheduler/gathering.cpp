@@ -3,9 +3,9 @@
 namespace lcd::scheduler {
 namespace {
 
-bool fitsAtOnce(const DeviceFacts& device, const LoopTraits& traits, int lanes) {
+bool fitsAtOnce(const DeviceFacts& device, const LoopTraits& traits, const Options& options, int lanes) {
   constexpr std::int64_t kThreadsPerMultiprocessor = 1152;
-  return traits.tasks * lanes <= kThreadsPerMultiprocessor * device.multiprocessors;
+  return traits.tasks * options.expected_columns * lanes <= kThreadsPerMultiprocessor * device.multiprocessors;
 }
 
 }  // namespace
@@ -22,9 +22,9 @@ Schedule gatheringInSerialOrder(const DeviceFacts& device, const LoopTraits& tra
     return traits.hasLaneLoops && lanes < device.lanes &&
            traits.tasks * lanes * schedule.unroll < meanLoops * traits.elements;
   };
-  while (holdsFewerThan(1) || (holdsFewerThan(kLongLoop) && fitsAtOnce(device, traits, 2 * lanes))) lanes *= 2;
+  while (holdsFewerThan(1) || (holdsFewerThan(kLongLoop) && fitsAtOnce(device, traits, options, 2 * lanes))) lanes *= 2;
   schedule.threads_per_block = options.threads_per_block.value_or(
-      std::max(device.max_threads_per_block / (fitsAtOnce(device, traits, lanes) ? 2 : 1), device.lanes));
+      std::max(device.max_threads_per_block / (fitsAtOnce(device, traits, options, lanes) ? 2 : 1), device.lanes));
   return schedule;
 }
 
@@ -33,7 +33,7 @@ Schedule gathering(const Problem& problem) {
   const auto& [device, options, traits, inspection, runs, staging] = problem;
   Schedule schedule = gatheringInSerialOrder(device, traits, options);
   schedule.by_level =
-      traits.hasLevelKernel && runs >= kRunsThatRepayLevels && !fitsAtOnce(device, traits, schedule.lanes_per_task);
+      traits.hasLevelKernel && repaysLevels(problem) && !fitsAtOnce(device, traits, options, schedule.lanes_per_task);
   if (schedule.by_level)
     schedule.threads_per_block =
         options.threads_per_block.value_or(std::min(kThreadsByLevel, device.max_threads_per_block));

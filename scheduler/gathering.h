@@ -6,8 +6,11 @@
 
 namespace lcd::scheduler {
 
-/// Finding the levels takes about one run.
-constexpr std::int64_t kRunsThatRepayLevels = 4;
+/// Finding the levels takes about one run on one column.
+inline bool repaysLevels(const Problem& problem) {
+  constexpr std::int64_t kRuns = 4;
+  return problem.expectedRuns > (kRuns - 1) / problem.options.expected_columns;
+}
 
 Schedule gatheringInSerialOrder(const DeviceFacts& device, const LoopTraits& traits, const Options& options);
 

@@ -1,5 +1,7 @@
 #include "scheduler/packing_payoff.h"
 
+#include <cmath>
+
 #include "scheduler/gathering.h"
 
 namespace lcd::scheduler {
@@ -23,6 +25,9 @@ constexpr double kSortedLevel = 0.6;
 constexpr double kPackedLevel = 0.15;
 /// What an element costs more in a direct run whose tasks are sorted by level, as their accesses scatter.
 constexpr double kScatteredElement = 0.00002;
+/// What it costs less for each further column, as the columns share the pattern and their accesses coalesce.
+constexpr double kCoalescedElement = 0.000012;
+constexpr double kColumnsOfALaunch = 16;
 
 }  // namespace
 
@@ -31,11 +36,13 @@ bool packingPays(const Problem& problem, const Schedule& direct) {
   const auto runs = static_cast<double>(problem.expectedRuns);
   const double packing = kPacking.of(elements);
   const auto levels = [&] { return static_cast<double>(problem.inspection.taskLevels()); };
-  if (!problem.traits.needsInspector && problem.expectedRuns < kRunsThatRepayLevels) return false;
+  if (!problem.traits.needsInspector && !repaysLevels(problem)) return false;
   if (!problem.traits.hasLevelKernel)
     return kTaskInspection.of(elements) > packing || runs * kFlaggedLevel * levels() > packing;
-  const double saving = direct.by_level ? (kSortedLevel - kPackedLevel) * levels() + kScatteredElement * elements
-                                        : (kDirectLevel - kPackedLevel) * levels();
+  const double columns = problem.options.expected_columns;
+  const double level = std::ceil(columns / kColumnsOfALaunch) * (direct.by_level ? kSortedLevel : kDirectLevel);
+  const double element = (direct.by_level ? kScatteredElement : 0) - (columns - 1) * kCoalescedElement;
+  const double saving = (level - kPackedLevel) * levels() + element * elements;
   return runs * saving > packing;
 }
 

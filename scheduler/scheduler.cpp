@@ -70,8 +70,10 @@ std::string reasonNotToPack(const Problem& problem) {
   if (!traits.ordered) return "no task waits for another";
   if (!isGpu(problem) && !asksForParallelTasks(options) && traits.elements < kFewElements)
     return "so small a loop would gain nothing";
-  if (runs >= (isGpu(problem) ? kManyGpuRuns : kManyCpuRuns)) return {};
+  const bool sharesColumns = isGpu(problem) && options.expected_columns > 1 && traits.hasLevelKernel;
+  if (!sharesColumns && runs >= (isGpu(problem) ? kManyGpuRuns : kManyCpuRuns)) return {};
   if (isGpu(problem) && packingPays(problem, direct(problem, {}))) return {};
+  if (sharesColumns) return fmt::format("packing would not pay for {} columns at once", options.expected_columns);
   return fmt::format("packing would not pay in {} run{}", runs, runs == 1 ? "" : "s");
 }
 

@@ -13,12 +13,12 @@ using namespace solvers;
 namespace {
 
 /// A scatter has to be inspected on the host before it can run in a repeatable order, which a few runs do not repay. A
-/// gather over the transposed pattern needs no inspection.
+/// gather over the transposed pattern needs no inspection, and can take many columns side by side.
 bool prefersGather(const Options& options, const Device& device) {
   constexpr std::int64_t kFewRuns = 100;
-  return device.facts().lanes > 1 && options.expected_runs && *options.expected_runs <= kFewRuns &&
-         options.form == Form::Auto && options.execution_mode == ExecutionMode::Auto &&
-         options.dependence_protocol == DependenceProtocol::Auto;
+  const bool runsSeldom = options.expected_runs && *options.expected_runs <= kFewRuns;
+  return device.facts().lanes > 1 && (runsSeldom || options.expected_columns > 1) && options.form == Form::Auto &&
+         options.execution_mode == ExecutionMode::Auto && options.dependence_protocol == DependenceProtocol::Auto;
 }
 
 }  // namespace

@@ -30,6 +30,14 @@ TEST(Scheduler, WithoutAnInspectorTheLevelsDecide) {
   EXPECT_EQ(scheduleOf(options, "shuffled-5pt-200").form, Form::Direct);
 }
 
+TEST(Scheduler, ManyColumnsOfAShallowMatrixRunSideBySideInTheDirectForm) {
+  const Options options{.function_props = {triangularity(0, 1, Side::Lower)}, .expected_columns = 32};
+  const Schedule shallow = scheduleOf(options, "shuffled-5pt-200");
+  EXPECT_EQ(shallow.form, Form::Direct);
+  EXPECT_TRUE(shallow.by_level);
+  EXPECT_NE(scheduleOf(options, "chain-1600").form, Form::Direct);
+}
+
 TEST(Scheduler, LayoutsAreComparedOnlyIfTheRunsRepayIt) {
   EXPECT_THAT(scheduleOf({.form = Form::Packed, .expected_runs = 10}, "5pt-100").reason, HasSubstr("would not pay"));
   EXPECT_THAT(scheduleOf({.form = Form::Packed, .expected_runs = 100'000}, "5pt-100").reason,

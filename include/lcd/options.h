@@ -36,6 +36,8 @@ struct Options {
   bool deterministic = true;
   /// Weighs planning against running. By default a direct call expects one run, and a plan many.
   std::optional<std::int64_t> expected_runs;
+  /// The right-hand sides that a triangular solver will take at once. Any number works, whatever this says.
+  int expected_columns = 1;
   /// The device memory that a plan may hold, in bytes. By default it is four times that of the pattern and the
   /// coefficients, or 256 MB if that is more.
   std::optional<std::size_t> memory_budget;
