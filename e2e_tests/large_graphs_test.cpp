@@ -95,7 +95,7 @@ TEST_P(LargeGraphs, SumsInInnerLoopsKeepThePartialResultsThatAreRead) {
 }
 
 TEST_P(LargeGraphs, DirectTasksGetExactlyTheirEdgesWhetherOrNotTheyReadLaterElements) {
-  constexpr int kReads = 4;
+  static constexpr int kReads = 4;
   const auto step = [](auto i, const auto& js, auto& x) {
     x[i] = x[js[kReads * i]] - x[js[kReads * i + 1]] + x[js[kReads * i + 2]] - x[js[kReads * i + 3]];
   };
@@ -117,7 +117,7 @@ TEST_P(LargeGraphs, DirectTasksGetExactlyTheirEdgesWhetherOrNotTheyReadLaterElem
     Vector expected = x;
     for (int i = 0; i < kTasks; ++i) step(i, js, expected);
     const auto plan = traced.plan(js, x);
-    plan.run(x);
+    plan.run({}, x);
     EXPECT_EQ(plan.statistics().value().edges, edges.size());
     EXPECT_TRUE(x == expected);
   }

@@ -30,7 +30,7 @@ TEST_P(RightHandSides, TheirNumberMayChangeOnOneAnalysis) {
 }
 
 TEST_P(RightHandSides, ColumnsSideBySideGiveTheBitsOfSingleSolves) {
-  const Matrix a = loadMatrix("gen:shuffled-7pt-" + sizeFor(device(), "40", "6"));
+  const Matrix a = loadMatrix(sizeFor(device(), "gen:shuffled-7pt-40", "gen:shuffled-7pt-6"));
   const auto columnsOf = [&](std::size_t count, double first) {
     std::vector<Vector> columns;
     while (columns.size() < count) columns.push_back(times(first++, oneUpTo(a.rows)));
