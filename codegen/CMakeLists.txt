@@ -13,6 +13,7 @@ lcd_mlir_component(codegen
   level_kernel.cpp
   linker.cpp
   machine_code.cpp
+  narrow_integers.cpp
   nest_iterations.cpp
   nest_kernel.cpp
   nvidia_target.cpp

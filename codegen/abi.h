@@ -65,6 +65,8 @@ enum class HostCall : std::uint8_t {
   BeginLaneLoop,
   BeginLaneIteration,
   EndTask,
+  /// Some value of the structure takes more than 32 bits.
+  SawWideValue,
   /// (two words) gives the constant's `dag::Ref`.
   Intern,
   /// (end of the records so far) gives the position of a new block, or `kStop`.
@@ -111,9 +113,10 @@ enum class DirectWord : std::uint8_t {
   EdgeSteps,
   /// Of each task in `Order`, for gathering tasks.
   Positions,
-  /// The level kernel's results: each task's level, and their number.
+  /// The level kernel's results: each task's level, their number, and as for `HostCall`.
   Levels,
   Depth,
+  SawWideValue,
   /// A task takes a power of two of positions, and the first `Columns` of them are in use.
   LogColumns,
   Columns,

@@ -19,7 +19,7 @@ Val BodyEmitter::valueOf(Value value) {
                                        : wordOf(signature.entities[argument.getArgNumber()], Field::Data));
 }
 
-Val BodyEmitter::addressOf(Value array, Val index) { return e.at(baseOf(array), index, ir::elementOf(array)); }
+Val BodyEmitter::addressOf(Value array, Val index, Type element) { return e.at(baseOf(array), index, element); }
 
 Val BodyEmitter::baseOf(Value array) {
   return ir::isLocal(array) ? valueOf(array) : e.toPointer(field(array, Field::Data));
@@ -60,7 +60,7 @@ BodyEmitter::Checked BodyEmitter::checkIndex(Operation* access) {
 }
 
 void BodyEmitter::storeChecked(Val value, Value array, const Checked& at) {
-  e.when(at.inRange, [&] { e.store(value, addressOf(array, at.index)); });
+  e.when(at.inRange, [&] { e.store(value, addressOf(array, at.index, value.getType())); });
 }
 
 void BodyEmitter::emitBlock(Block& block) {
@@ -87,7 +87,7 @@ void BodyEmitter::emitOp(Operation* op) {
       .Case([&](ir::LoadOp load) {
         const Val index = checkIndex(load).index;
         const Memory memory = load.getUnchanging() ? Memory::ReadOnly : Memory::Plain;
-        bind(load, e.load(load.getType(), addressOf(load.getArray(), index), memory));
+        bind(load, e.load(load.getType(), addressOf(load.getArray(), index, load.getType()), memory));
       })
       .Case([&](ir::StoreOp store) { storeChecked(valueOf(store.getValue()), store.getArray(), checkIndex(store)); })
       .Default(

@@ -28,7 +28,7 @@ class BodyEmitter {
   virtual void reportOutOfRange(int site, Val index);
   [[nodiscard]] virtual bool isKnownInRange(Operation* /*access*/) const { return false; }
   virtual Val baseOf(Value array);
-  virtual Val addressOf(Value array, Val index);
+  virtual Val addressOf(Value array, Val index, Type element);
   /// Comes before `beginStep`, with the iteration's number bound.
   virtual void prepareStep() {}
   /// Takes a 32-bit number, from 1 up to `kLastStep`.

@@ -274,7 +274,7 @@ const std::string& Compiler::directKernel(std::size_t phase, std::size_t loop, c
   return state_->once(state_->directKernels, {phase, loop, variant}, [&] {
     const analysis::TaskAnalysis& tasks = state_->loops[phase][loop];
     return variant.lanesPerTask == kGathering
-               ? generateGatherKernel(state_->program, tasks, variant)
+               ? generateGatherKernel(state_->program, state_->structure, tasks, variant)
                : generateDirectKernel(state_->program, state_->structure, tasks, variant);
   });
 }

@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "analysis/inspected_tasks.h"
 #include "codegen/atomics.h"
 #include "codegen/generators.h"
 #include "codegen/task_emitter.h"
@@ -14,17 +13,12 @@ namespace {
 using analysis::Combiner;
 using mlir::LLVM::AtomicBinOp;
 
-bool X(int bit) { return getenv("LCD_X") && atoi(getenv("LCD_X")) & bit; }
-
 /// All lanes of a task run its body alike, except for the lane loops, which they share out.
 class DirectKernelEmitter final : public TaskEmitter {
  public:
   DirectKernelEmitter(Emitter& emitter, const frontend::Program& program, const analysis::Structure& structure,
                       const analysis::TaskAnalysis& analysis, const DirectVariant& variant)
-      : TaskEmitter(emitter, program, analysis, variant),
-        inspected_(variant.reordered ? analysis::InspectedTasks::of(analysis, structure) : std::nullopt) {
-    stopsAtFaults_ = !inspected_;
-  }
+      : TaskEmitter(emitter, program, structure, analysis, variant) {}
 
   void run() {
     const int tasksPerBlock = variant_.threads / variant_.lanesPerTask;
@@ -81,7 +75,7 @@ class DirectKernelEmitter final : public TaskEmitter {
   }
 
   [[nodiscard]] bool bypassesCache() const {
-    return variant_.protocol != DependenceProtocol::Auto && target_.lanes() > 1 && !X(1);
+    return variant_.protocol != DependenceProtocol::Auto && target_.loadsWaitForBranches();
   }
 
   void awaitSignal(Val task, Val expected) {
@@ -121,7 +115,7 @@ class DirectKernelEmitter final : public TaskEmitter {
     });
   }
 
-  [[nodiscard]] bool preparesSteps() const { return inspected_ && waitsInSteps() && !X(2); }
+  [[nodiscard]] bool preparesSteps() const { return inspected_ && waitsInSteps(); }
 
   /// Searches and other index work need no producer, so they go before the wait: all of the step's own, and that of
   /// each lane's first iterations.
@@ -158,10 +152,6 @@ class DirectKernelEmitter final : public TaskEmitter {
     for (const Value result : op->getResults())
       bind(result, kept_.at({result.getAsOpaquePointer(), *preparedCopy_}).get());
     return true;
-  }
-
-  [[nodiscard]] bool isKnownInRange(Operation* access) const override {
-    return inspected_ && inspected_->hasChecked(access);
   }
 
   void awaitProducers() {
@@ -315,7 +305,6 @@ class DirectKernelEmitter final : public TaskEmitter {
     barrier();
   }
 
-  std::optional<analysis::InspectedTasks> inspected_;
   /// The early results of a lane loop's first iterations, and the one that is being emitted.
   std::map<std::pair<void*, int>, Variable> kept_;
   std::optional<int> preparedCopy_;
@@ -333,7 +322,6 @@ std::string generateDirectKernel(const frontend::Program& program, const analysi
                                  const analysis::TaskAnalysis& analysis, const DirectVariant& variant) {
   Emitter e(program.context(), targetInfo(variant.target),
             wordCount(program, analysis.tasks->getParentOfType<ir::PhaseOp>()), variant.threads);
-  if (getenv("LCD_RES")) e.target().keepResident(e, variant.threads, atoi(getenv("LCD_RES")) / variant.threads);
   DirectKernelEmitter(e, program, structure, analysis, variant).run();
   return e.finish();
 }

@@ -12,9 +12,9 @@ constexpr int kBatchesPerRound = 4;
 
 }  // namespace
 
-GatherEmitter::GatherEmitter(Emitter& emitter, const frontend::Program& program, const analysis::TaskAnalysis& analysis,
-                             const DirectVariant& variant)
-    : TaskEmitter(emitter, program, analysis, variant), late_(analysis::LateValues::of(analysis).value()) {
+GatherEmitter::GatherEmitter(Emitter& emitter, const frontend::Program& program, const analysis::Structure& structure,
+                             const analysis::TaskAnalysis& analysis, const DirectVariant& variant)
+    : TaskEmitter(emitter, program, structure, analysis, variant), late_(analysis::LateValues::of(analysis).value()) {
   if (late_.loop()) loop_ = late_.loop()->loop;
   body_.getParentOp()->walk<mlir::WalkOrder::PreOrder>([&](Operation* op) { order_.try_emplace(op, order_.size()); });
   for (analysis::OwnedArray owned : analysis.owned)
@@ -24,27 +24,13 @@ GatherEmitter::GatherEmitter(Emitter& emitter, const frontend::Program& program,
 void GatherEmitter::run() {
   const Val logPlanned = e.word(DirectWord::LogLanes).as(32);
   const Val tasksPerBlock = e.i32(variant_.threads) >> logPlanned;
-  const auto draw = [&](Val tickets) {
-    e.when(target_.thread(e) < tasksPerBlock, [&] {
-      for (const int word : llvm::seq(words_)) e.store(pendingWord(e), blockSlot(target_.thread(e), word));
-    });
-    const Ticket ticket = Ticket::draw(e, tickets);
-    run_ = ticket.run;
-    firstOfBlock_ = ticket.number * tasksPerBlock;
-  };
-  if (!variant_.reordered) {
-    draw(e.word(KernelWord::Blocks));
-    return emitWarp(logPlanned);
-  }
-  // Tasks that are many levels early would only crowd the others with their polls, so a few blocks take them in turn.
-  const Val groups = (e.word(KernelWord::End) + tasksPerBlock.as(64) - 1) / tasksPerBlock.as(64);
-  e.repeat([&] {
-    draw(groups + e.word(KernelWord::Blocks));
-    const Val hasWork = firstOfBlock_.below(e.word(KernelWord::End).as(32));
-    e.when(hasWork, [&] { emitWarp(logPlanned); });
-    target_.blockBarrier(e);
-    return hasWork;
+  e.when(target_.thread(e) < tasksPerBlock, [&] {
+    for (const int word : llvm::seq(words_)) e.store(pendingWord(e), blockSlot(target_.thread(e), word));
   });
+  const Ticket ticket = Ticket::draw(e, e.word(KernelWord::Blocks));
+  run_ = ticket.run;
+  firstOfBlock_ = ticket.number * tasksPerBlock;
+  emitWarp(logPlanned);
 }
 
 void GatherEmitter::emitWarp(Val logPlanned) {
@@ -86,11 +72,11 @@ Val GatherEmitter::skipIdleColumn(Val hasTask) {
   return hasTask & isUsed;
 }
 
-Val GatherEmitter::addressOf(Value array, Val index) {
-  if (!variant_.columns || !entityOf(array).isLive()) return TaskEmitter::addressOf(array, index);
+Val GatherEmitter::addressOf(Value array, Val index, Type element) {
+  if (!variant_.columns || !entityOf(array).isLive()) return TaskEmitter::addressOf(array, index, element);
   const Val strides = e.word(stridesWordOf(program_.signature(), ir::arrayId(array)));
   const Val column = e.min(columnOf(position_), e.word(DirectWord::Columns).as(32) - 1);
-  return TaskEmitter::addressOf(array, column.as(64) * (strides >> 32) + index * strides.as(32).as(64));
+  return TaskEmitter::addressOf(array, column.as(64) * (strides >> 32) + index * strides.as(32).as(64), element);
 }
 
 void GatherEmitter::emitPrologue(Val position) {
@@ -237,19 +223,20 @@ void GatherEmitter::request(ir::LoadOp load) {
   }
   const Val index = checkIndex(load).index;
   const Val owner = ownerOf(array, index);
-  const auto positionAt = [&](Val rank) { return rank << logColumns() | columnOf(position_); };
-  awaited.owner.set(e.select(owner.below(task_), positionAt(owner.as(32)), position_));
-  if (variant_.reordered)
-    e.when(owner.below(task_), [&] { awaited.owner.set(positionAt(table(DirectWord::Positions, owner))); });
+  awaited.owner.set(owner.as(32));
   for (const Variable& word : awaited.words) word.set(pendingWord(e));
-  // Levels order every edge but those that follow a failed check, so even a failing run cannot wait in a circle.
-  e.when(~awaited.owner.get().below(position_), [&] {
-    for (auto [word, bits] : llvm::zip(awaited.words, wordsInPlace(load, index))) word.set(bits);
-  });
+  e.when(
+      owner.below(task_),
+      [&] {
+        if (variant_.reordered) awaited.owner.set(table(DirectWord::Positions, owner));
+      },
+      [&] {
+        for (auto [word, bits] : llvm::zip(awaited.words, wordsInPlace(load, index))) word.set(bits);
+      });
 }
 
 SmallVector<Val> GatherEmitter::wordsInPlace(ir::LoadOp load, Val index) {
-  return encodeSlot(e, e.load(load.getType(), addressOf(load.getArray(), index)));
+  return encodeSlot(e, e.load(load.getType(), addressOf(load.getArray(), index, load.getType())));
 }
 
 void GatherEmitter::receive(Value loaded) {
@@ -265,11 +252,12 @@ void GatherEmitter::publish(Value array, llvm::ArrayRef<Val> words) {
 
 void GatherEmitter::poll(bool ofThisBlock) {
   for (const auto& [copy, awaited] : awaited_) {
-    const Val seat = awaited.owner.get() - firstOfBlock_;
+    const Val position = awaited.owner.get() << logColumns() | columnOf(position_);
+    const Val seat = position - firstOfBlock_;
     for (auto [k, word] : llvm::enumerate(awaited.words)) {
       e.when(isPending(word.get()) & (ofThisBlock ? seat >= 0 : seat < 0), [&] {
         const Val address = ofThisBlock ? blockSlot(seat, firstWord_.at(awaited.array) + k)
-                                        : slotsOf(awaited.array).address(awaited.owner.get(), k);
+                                        : slotsOf(awaited.array).address(position, k);
         word.set(e.load(e.integer(64), address, ofThisBlock ? Memory::Polled : Memory::Relaxed));
       });
     }
@@ -300,11 +288,12 @@ std::pair<Val, Val> GatherEmitter::awaitAnyGroup(Val done, Val needsBatch) {
   return {ready.get(), anyIsReady.get()};
 }
 
-std::string generateGatherKernel(const frontend::Program& program, const analysis::TaskAnalysis& analysis,
-                                 const DirectVariant& variant) {
+std::string generateGatherKernel(const frontend::Program& program, const analysis::Structure& structure,
+                                 const analysis::TaskAnalysis& analysis, const DirectVariant& variant) {
   Emitter e(program.context(), targetInfo(variant.target),
             wordCount(program, analysis.tasks->getParentOfType<ir::PhaseOp>()), variant.threads);
-  GatherEmitter(e, program, analysis, variant).run();
+  if (getenv("LCD_RES")) e.target().keepResident(e, variant.threads, atoi(getenv("LCD_RES")) / variant.threads);
+  GatherEmitter(e, program, structure, analysis, variant).run();
   return e.finish();
 }
 

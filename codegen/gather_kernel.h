@@ -14,8 +14,8 @@ namespace lcd::codegen {
 
 class GatherEmitter : public TaskEmitter {
  public:
-  GatherEmitter(Emitter& emitter, const frontend::Program& program, const analysis::TaskAnalysis& analysis,
-                const DirectVariant& variant);
+  GatherEmitter(Emitter& emitter, const frontend::Program& program, const analysis::Structure& structure,
+                const analysis::TaskAnalysis& analysis, const DirectVariant& variant);
 
   void run();
 
@@ -24,7 +24,7 @@ class GatherEmitter : public TaskEmitter {
   using Copy = std::pair<void*, int>;
   struct Awaited {
     Value array;
-    /// The position of the task that it comes from.
+    /// Where the task that it comes from is in the order.
     Variable owner;
     SmallVector<Variable> words;
   };
@@ -36,7 +36,7 @@ class GatherEmitter : public TaskEmitter {
   /// All lanes take it. Those that are `ready` have their awaited values, and one that `finishes` ends its task.
   virtual void takeStep(Val ready, Val finishes);
   void emitOp(Operation* op) override;
-  Val addressOf(Value array, Val index) override;
+  Val addressOf(Value array, Val index, Type element) override;
   void publish(Value array, llvm::ArrayRef<Val> words);
 
   analysis::LateValues late_;

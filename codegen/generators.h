@@ -25,8 +25,8 @@ std::string generateDirectKernel(const frontend::Program& program, const analysi
                                  const analysis::TaskAnalysis& analysis, const DirectVariant& variant);
 
 /// The direct form for a loop that has `analysis::LateValues`, with each value as its own flag.
-std::string generateGatherKernel(const frontend::Program& program, const analysis::TaskAnalysis& analysis,
-                                 const DirectVariant& variant);
+std::string generateGatherKernel(const frontend::Program& program, const analysis::Structure& structure,
+                                 const analysis::TaskAnalysis& analysis, const DirectVariant& variant);
 
 /// Finds the levels of such a loop's tasks, if the pattern arguments alone tell what they wait for.
 std::string generateLevelKernel(const frontend::Program& program, const analysis::Structure& structure,

@@ -29,6 +29,8 @@ struct DirectVariant {
   /// `kGathering` for the kernel in which tasks share warps, which takes their lanes as a word.
   int lanesPerTask;
   int unroll;
+  /// Whether an inspector has found that all of the structure fits in 32 bits.
+  bool narrow = false;
   /// Whether each gathering task runs for several columns of the live arrays, side by side.
   bool columns = false;
   auto operator<=>(const DirectVariant&) const = default;

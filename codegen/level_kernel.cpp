@@ -2,17 +2,17 @@
 
 #include "codegen/gather_kernel.h"
 #include "codegen/generators.h"
+#include "codegen/narrow_integers.h"
 
 namespace lcd::codegen {
 namespace {
 
 class LevelEmitter final : public GatherEmitter {
  public:
-  LevelEmitter(Emitter& emitter, const frontend::Program& program, const analysis::Structure& structure,
-               const analysis::TaskAnalysis& analysis, const DirectVariant& variant)
-      : GatherEmitter(emitter, program, analysis, variant), structure_(structure) {}
+  using GatherEmitter::GatherEmitter;
 
-  void reportDepth() {
+  void report() {
+    e.when(watch_.sawWideValue(), [&] { e.store(e.i32(1), e.pointer(DirectWord::SawWideValue), Memory::Relaxed); });
     const Val deepest = reduceLanes(e, analysis::Combiner::Max, deepest_.get(), e.i32(target_.lanes()));
     const Val depth = e.pointer(DirectWord::Depth);
     e.when((target_.thread(e) & (target_.lanes() - 1)) == 0, [&] {
@@ -31,7 +31,13 @@ class LevelEmitter final : public GatherEmitter {
   void emitOp(Operation* op) override {
     const bool isNeeded = op->getNumRegions() ? structure_.contains(ir::controlOf(op))
                                               : op->getNumResults() > 0 && computes(op->getResult(0));
-    if (isNeeded || analysis_.awaits(op)) GatherEmitter::emitOp(op);
+    if (isNeeded || analysis_.awaits(op)) {
+      GatherEmitter::emitOp(op);
+      watch_.see(op, [&](Value value) { return valueOf(value); });
+    } else if (isa<ir::LoadOp, ir::StoreOp>(op) && structure_.decides(op)) {
+      // The sorted tasks then need no checks of their own.
+      checkIndex(op);
+    }
   }
 
   /// A task publishes the length of the longest path that ends with it, which is one more than its level.
@@ -54,7 +60,7 @@ class LevelEmitter final : public GatherEmitter {
     level_.set(e.i32(0));
   }
 
-  const analysis::Structure& structure_;
+  WidthWatch watch_{e, structure_};
   Variable level_ = e.variable(e.integer(32));
   Variable deepest_ = e.variable(e.i32(0));
 };
@@ -67,7 +73,7 @@ std::string generateLevelKernel(const frontend::Program& program, const analysis
             wordCount(program, analysis.tasks->getParentOfType<ir::PhaseOp>()), variant.threads);
   LevelEmitter emitter(e, program, structure, analysis, variant);
   emitter.run();
-  emitter.reportDepth();
+  emitter.report();
   return e.finish();
 }
 

@@ -40,6 +40,7 @@ class NvidiaTarget final : public GpuTarget {
   void keepResident(Emitter& e, int threads, int blocks) const override {
     setLaunchBounds(e, e.function(), threads, blocks);
   }
+  [[nodiscard]] bool loadsWaitForBranches() const override { return true; }
   Val thread(Emitter& e) const override { return e.intrinsic("llvm.nvvm.read.ptx.sreg.tid.x", e.integer(32)); }
   Val block(Emitter& e) const override { return e.intrinsic("llvm.nvvm.read.ptx.sreg.ctaid.x", e.integer(32)); }
 

@@ -39,6 +39,9 @@ class TargetInfo {
   virtual void warpBarrier(Emitter& e) const = 0;
   virtual void blockBarrier(Emitter& e) const = 0;
 
+  /// Whether a load that bypasses the cache is never issued before a branch that leads to it has been decided. It then
+  /// needs no acquire, which would empty the cache.
+  [[nodiscard]] virtual bool loadsWaitForBranches() const { return false; }
   /// Whether a wait polls for a while before its first pause.
   [[nodiscard]] virtual bool pollsEagerly() const { return true; }
   /// Gives way to other threads between two polls of a long wait.

@@ -1,5 +1,6 @@
 #include "codegen/task_emitter.h"
 
+#include "codegen/narrow_integers.h"
 #include "dag/packed_layout.h"
 
 namespace lcd::codegen {
@@ -8,6 +9,22 @@ namespace {
 constexpr std::int64_t kNoFailure = -1;
 
 }  // namespace
+
+TaskEmitter::TaskEmitter(Emitter& emitter, const frontend::Program& program, const analysis::Structure& structure,
+                         const analysis::TaskAnalysis& analysis, const DirectVariant& variant)
+    : BodyEmitter(emitter, program),
+      structure_(structure),
+      analysis_(analysis),
+      variant_(variant),
+      target_(e.target()),
+      inspected_(variant.reordered ? analysis::InspectedTasks::of(analysis, structure) : std::nullopt) {
+  stopsAtFaults_ = !inspected_;
+  // No inspector sees the partial results of lanes.
+  const auto reducesStructure = [&](analysis::LaneLoop mapped) {
+    return llvm::any_of(mapped.loop.getRegionIterArgs(), [&](Value partial) { return structure.contains(partial); });
+  };
+  narrows_ = inspected_ && variant.narrow && llvm::none_of(analysis.laneLoops, reducesStructure);
+}
 
 void TaskEmitter::beginTask(Val task) {
   task_ = task;
@@ -23,6 +40,8 @@ void TaskEmitter::endTask() {
 }
 
 void TaskEmitter::emitOp(Operation* op) {
+  if (narrows_ && isNarrowable(op, structure_))
+    return bind(op->getResult(0), emitNarrow(e, op, [&](Value operand) { return valueOf(operand); }));
   auto require = dyn_cast<ir::RequireOp>(op);
   if (!require) return BodyEmitter::emitOp(op);
   e.when(e.unlikely(~valueOf(require.getCondition())), [&] { fail(program_.siteOf(op), valueOf(require.getIndex())); });

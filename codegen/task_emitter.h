@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/dependences.h"
+#include "analysis/inspected_tasks.h"
 #include "codegen/body_emitter.h"
 #include "codegen/signals.h"
 
@@ -9,15 +9,17 @@ namespace lcd::codegen {
 /// What the direct form's kernels share: a task's failures, and the slots in which it publishes its own elements.
 class TaskEmitter : public BodyEmitter {
  protected:
-  TaskEmitter(Emitter& emitter, const frontend::Program& program, const analysis::TaskAnalysis& analysis,
-              const DirectVariant& variant)
-      : BodyEmitter(emitter, program), analysis_(analysis), variant_(variant), target_(e.target()) {}
+  TaskEmitter(Emitter& emitter, const frontend::Program& program, const analysis::Structure& structure,
+              const analysis::TaskAnalysis& analysis, const DirectVariant& variant);
 
   virtual void beginTask(Val task);
   /// Reports the thread's earliest failure, if it had any.
   void endTask();
   void emitOp(Operation* op) override;
   void reportOutOfRange(int site, Val index) override { fail(site, index); }
+  [[nodiscard]] bool isKnownInRange(Operation* access) const override {
+    return inspected_ && inspected_->hasChecked(access);
+  }
 
   Val table(DirectWord which, Val index) { return e.load(e.integer(32), e.pointer(which), index, Memory::ReadOnly); }
   /// Null unless tasks wait for the array's values.
@@ -27,9 +29,12 @@ class TaskEmitter : public BodyEmitter {
   [[nodiscard]] int slotWordsOf(Value array) const;
   GlobalSlots slotsOf(Value array);
 
+  const analysis::Structure& structure_;
   const analysis::TaskAnalysis& analysis_;
   const DirectVariant& variant_;
   const TargetInfo& target_;
+  /// Only an inspector can reorder tasks, on the host or on the device.
+  std::optional<analysis::InspectedTasks> inspected_;
   Val task_;
   Val run_;
   /// Puts the failures of a task's lanes in serial order.
@@ -39,6 +44,7 @@ class TaskEmitter : public BodyEmitter {
   void fail(int site, Val index);
   Val indexOfFirstTask(Value index);
 
+  bool narrows_;
   Variable failedSite_ = e.variable(e.integer(32));
   Variable failedIndex_ = e.variable(e.integer(64));
   Variable failedStep_ = e.variable(e.integer(64));

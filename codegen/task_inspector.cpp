@@ -2,6 +2,7 @@
 
 #include "codegen/body_emitter.h"
 #include "codegen/generators.h"
+#include "codegen/narrow_integers.h"
 #include "dag/task_edges.h"
 
 namespace lcd::codegen {
@@ -23,6 +24,7 @@ class TaskInspectorEmitter final : public BodyEmitter {
       emitBlock(*tasks.getBody());
       stopIf(e.callHost(HostCall::EndTask));
     });
+    e.when(watch_.sawWideValue(), [&] { e.callHost(HostCall::SawWideValue); });
   }
 
  private:
@@ -44,6 +46,7 @@ class TaskInspectorEmitter final : public BodyEmitter {
     if (op == analysis_.steppedLoop) return emitInSteps(cast<scf::ForOp>(op));
     if (analysis_.laneLoopAt(op) && analysis_.needsLaneCheck()) return emitLaneLoop(cast<scf::ForOp>(op));
     if (op->getNumRegions() || structure_.contains(op->getResult(0))) BodyEmitter::emitOp(op);
+    watch_.see(op, [&](Value value) { return valueOf(value); });
   }
 
   /// Runs each region once, since values may lead into any of them.
@@ -156,6 +159,7 @@ class TaskInspectorEmitter final : public BodyEmitter {
 
   const analysis::Structure& structure_;
   const analysis::TaskAnalysis& analysis_;
+  WidthWatch watch_{e, structure_};
   bool speculating_ = false;
   Val task_;
 };

@@ -156,6 +156,26 @@ TEST_P(SingleRun, AnIndexOutOfRangeEndsALongLoopAndIsTheEarliestFailure) {
   }
 }
 
+TEST_P(SingleRun, IndexArithmeticKeepsItsSixtyFourBitsWhereItNeedsThem) {
+  const auto follow = [](const Indices& from, const Out<double>& x) {
+    loop("i", 0, x.size(), [&](const Int& i) {
+      const Int source = from[i] * 65536 / 131072;
+      Var sum = 1.0;
+      when(source < i && source >= 0, [&] { sum += x[source]; });
+      x[i] = sum;
+    });
+  };
+  Options byLevel = waitingForValues();
+  byLevel.scheduler = std::make_shared<WithLanes>(1, true);
+  for (const Options& options : {byLevel, onTarget({.dependence_protocol = DependenceProtocol::Flags})}) {
+    for (const int last : {-2, 65536 + 4}) {
+      Vector x(4);
+      parallel(follow, options)(std::vector{0, 0, 2, last}, x);
+      EXPECT_EQ(x, (Vector{1, 2, 3, 1}));
+    }
+  }
+}
+
 LCD_TEST_ON_EVERY_TARGET(SingleRun);
 
 }  // namespace

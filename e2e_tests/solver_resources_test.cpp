@@ -142,9 +142,10 @@ TEST_P(SolverResources, MemoryDoesNotGrowWithTheRightHandSides) {
     const TriangularSolver solver(lower, {}, counted({.form = form}));
     solver.prepare(32, Layout::columnMajor(kRows));
     const std::size_t planned = solver.bytes();
-    EXPECT_LE(planned, 100 * (kRows + lower.entries()));
+    // Each column of a launch has two slots for a row.
+    EXPECT_LE(planned, 100 * (kRows + lower.entries()) + (form == Form::Direct ? 32 * 16 * kRows : 0));
     memory_->peak = memory_->held;
-    for (const int columns : {1, form == Form::Packed ? kColumns : 8}) {
+    for (const int columns : {1, kColumns}) {
       DeviceArray block(device(), Vector(kRows * columns, 1));
       solver.solve({}, columns, block, Layout::columnMajor(kRows), block, Layout::columnMajor(kRows));
       const Vector x = block.toHost();

@@ -16,6 +16,7 @@ DeviceLevels::DeviceLevels(const CompiledLoop& loop, const Launcher& launcher, c
     Words words = launcher.words();
     // A bad index is for the first run to report.
     words[KernelWord::Status] = uploads.filled(sizeof(codegen::Status), 0xff);
+    words[DirectWord::SawWideValue] = uploads.filled(sizeof sawWideValue_, 0);
     pattern.bindOnDevice(words, uploads);
     for (std::size_t number = 0; number < launcher.instances().size(); ++number) {
       const Instance& instance = launcher.instances()[number];
@@ -26,9 +27,12 @@ DeviceLevels::DeviceLevels(const CompiledLoop& loop, const Launcher& launcher, c
         total_ += (isOrdered ? loops_[{number, position}].depth : 1) * static_cast<std::int64_t>(instance.launches);
       }
     }
+    uploads.backend().copy(&sawWideValue_, pointerTo(words[DirectWord::SawWideValue]), sizeof sawWideValue_,
+                           uploads.stream());
     uploads.backend().copy(&status, pointerTo(words[KernelWord::Status]), sizeof status, uploads.stream());
   });
   checkProgress(status);
+  areSound_ = isClear(status);
 }
 
 DeviceLevels::OfLoop DeviceLevels::measure(const Instance& instance, std::size_t loop, Words words,
@@ -60,7 +64,7 @@ DeviceLevels::Order DeviceLevels::order(std::size_t instance, std::size_t loop, 
   using Name = codegen::SortWord;
   const std::size_t tasks = launcher_.instances()[instance].taskCounts[loop];
   const auto [levels, depth] = loops_.at({instance, loop});
-  const Order order{workspace.allocate(tasks * sizeof(dag::Ref)), workspace.allocate(tasks * sizeof(dag::Ref)), depth};
+  const Order order{workspace.allocate(tasks * sizeof(dag::Ref)), workspace.allocate(tasks * sizeof(dag::Ref))};
   DeviceSort sort(loop_.device(), workspace.stream(), sizeof(dag::Ref), tasks);
   sort[Name::Keys] = levels;
   sort[Name::Positions] = order.tasks;

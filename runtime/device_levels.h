@@ -18,11 +18,14 @@ class DeviceLevels {
   /// Of a whole run.
   [[nodiscard]] std::int64_t total() const { return total_; }
 
+  /// False if an index is out of range. The levels then lack edges, and must not order the tasks.
+  [[nodiscard]] bool areSound() const { return areSound_; }
+  [[nodiscard]] bool sawWideValue() const { return sawWideValue_ != 0; }
+
   struct Order {
     /// On the device: the task at each position, and the position of each task.
     Word tasks;
     Word positions;
-    std::int64_t levels;
   };
   /// Sorts an ordered loop's tasks by level, into `workspace`. Tasks of one level keep their order.
   [[nodiscard]] Order order(std::size_t instance, std::size_t loop, Workspace& workspace) const;
@@ -39,6 +42,8 @@ class DeviceLevels {
   Workspace memory_;
   std::map<std::pair<std::size_t, std::size_t>, OfLoop> loops_;
   std::int64_t total_ = 0;
+  bool areSound_ = true;
+  std::int32_t sawWideValue_ = 0;
 };
 
 }  // namespace lcd::runtime

@@ -88,7 +88,8 @@ class DirectExecutor final : public Executor {
     // Only the gathering kernel has groups of lanes within a warp.
     const int lanes = gathers || schedule_.lanes_per_task >= device.lanes ? schedule_.lanes_per_task : 1;
     const bool reordered = isParallel && schedule_.protocol != DependenceProtocol::Value;
-    const bool byLevel = gathers && schedule_.by_level;
+    const bool byLevel = gathers && schedule_.by_level &&
+                         (!workspace_.backend().isPresent() || planning.inspection.deviceLevels().areSound());
     const auto protocol = isParallel ? schedule_.protocol : DependenceProtocol::Auto;
     DirectLaunches loop{{device, protocol, reordered || byLevel, schedule_.serial, schedule_.threads_per_block,
                          gathers ? codegen::kGathering : lanes, schedule_.unroll},
@@ -135,6 +136,7 @@ class DirectExecutor final : public Executor {
       if (tasks / loop.tasksPerBlock >= dag::kElementBit) throw dag::TooLarge("over 2^31 blocks of tasks");
       loop.words.set(KernelWord::Tickets, workspace_.filled(sizeof(Word), 0));
     }
+    loop.variant.narrow = loop.variant.reordered && !planning.inspection.sawWideValue() && !getenv("LCD_WIDE");
     loop.kernel = workspace_.backend().load(
         note(kernels, planning.loop.compiler().directKernel(instance.phase, position, loop.variant)));
     return loop;
@@ -145,9 +147,6 @@ class DirectExecutor final : public Executor {
     const DeviceLevels::Order order = planning.inspection.deviceLevels().order(instance, position, workspace_);
     loop.words.set(DirectWord::Order, order.tasks);
     loop.words.set(DirectWord::Positions, order.positions);
-    const std::int64_t kLevelsInFlight = getenv("LCD_FLIGHT") ? atoi(getenv("LCD_FLIGHT")) : 32;
-    loop.maxBlocks = blocksFor(1 + ceilDiv(kLevelsInFlight * loop.tasks, order.levels * loop.tasksPerBlock),
-                               schedule_.threads_per_block, planning.loop.device().facts());
     return order.tasks;
   }
 

@@ -27,7 +27,7 @@ bool GatheredColumns::suits(const Planning& planning) {
 std::size_t GatheredColumns::reserve(std::size_t columns, std::size_t budget, Stream stream) {
   const auto tasks = static_cast<std::size_t>(single_.tasks);
   const std::size_t bytesOfColumn = 2 * tasks * slotBytesOf(loop_, phase_, 0);
-  // Half of the positions that 31 bits can number leave room for the blocks that find no work.
+  // Positions are 31-bit numbers, even when rounded up to whole blocks.
   const std::size_t width = std::bit_floor(std::min(
       {std::bit_ceil(columns), kMostColumns, budget / (bytesOfColumn + 1), std::size_t{dag::kElementBit} / 2 / tasks}));
   if (width <= width_) return width_;
@@ -39,7 +39,6 @@ std::size_t GatheredColumns::reserve(std::size_t columns, std::size_t budget, St
       workspace_.backend().load(Executor::note(owner_.kernels, loop_.compiler().directKernel(phase_, 0, wide.variant)));
   wide.offsets.back() = positions;
   wide.maxBlocks *= static_cast<std::int64_t>(width);
-  if (wide.variant.reordered) wide.maxBlocks = blocksFor(wide.maxBlocks, wide.variant.threads, loop_.device().facts());
   allocateSlots(loop_, phase_, 0, positions, workspace_, stream, wide.words);
   wide.words.set(KernelWord::Tickets, workspace_.filled(sizeof(Word), 0, stream));
   wide.words.set(DirectWord::LogColumns, std::countr_zero(width));

@@ -77,7 +77,10 @@ std::optional<dag::SteppedGraph> Inspection::trackInRanges(const Instance& insta
     runHostCode(*inspector, own, loop_.signature(), launcher_.sizes(), [&](HostCall call, Word first, Word index) {
       if (call == HostCall::EndTask) return tracker.endTask() ? 0 : codegen::kStop;
       const auto code = std::bit_cast<codegen::AccessCode>(first);
-      tracker.access(code.array, index, dag::AccessKind(code.kind));
+      if (call == HostCall::SawWideValue)
+        sawWideValue_ = true;
+      else
+        tracker.access(code.array, index, dag::AccessKind(code.kind));
       return Word{0};
     });
   });
@@ -112,6 +115,7 @@ dag::SteppedGraph Inspection::track(const Instance& instance, std::size_t loop, 
     switch (call) {
       case HostCall::Access: tracker.access(code.array, index, dag::AccessKind(code.kind), code.remembered); break;
       case HostCall::EndTask: tracker.endTask(), ++task; break;
+      case HostCall::SawWideValue: sawWideValue_ = true; break;
       case HostCall::MarkChanged:
       case HostCall::MarkRestored: tracker.setChanged(first, index, call == HostCall::MarkChanged); break;
       case HostCall::BeginLaneLoop: tracker.beginLaneLoop(); break;

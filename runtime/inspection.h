@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 
 #include "dag/task_tracker.h"
@@ -30,6 +31,8 @@ class Inspection final : public scheduler::Inspection {
 
   /// Null for a loop in which no task waits.
   const TaskGraph* taskGraph(std::size_t instance, std::size_t loop);
+  /// Whether the inspectors that have run met structure that takes more than 32 bits.
+  [[nodiscard]] bool sawWideValue() const { return sawWideValue_ || (deviceLevels_ && deviceLevels_->sawWideValue()); }
   /// The device must be present, and the traits must allow it.
   const DeviceLevels& deviceLevels();
   /// Whether every task restores the array, so that each worker can have its own.
@@ -70,6 +73,7 @@ class Inspection final : public scheduler::Inspection {
   std::vector<PackedGraph> packed_;
   const dag::LeveledDataflow* largest_ = nullptr;
   std::optional<DeviceLevels> deviceLevels_;
+  std::atomic<bool> sawWideValue_ = false;
 };
 
 }  // namespace lcd::runtime

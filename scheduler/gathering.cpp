@@ -1,11 +1,24 @@
 #include "scheduler/gathering.h"
 
+#include <cmath>
+
 namespace lcd::scheduler {
 namespace {
 
-bool fitsAtOnce(const DeviceFacts& device, const LoopTraits& traits, const Options& options, int lanes) {
-  constexpr std::int64_t kThreadsPerMultiprocessor = 1152;
-  return traits.tasks * options.expected_columns * lanes <= kThreadsPerMultiprocessor * device.multiprocessors;
+/// In microseconds on an H100: a level in serial order, and one when tasks are sorted.
+constexpr double kSerialLevel = 0.45;
+constexpr double kSortedLevel = 0.9;
+/// Sorted tasks scatter their accesses, and the columns of one task do not.
+constexpr double kElement = 0.000025;
+constexpr double kScatteredElement = 0.00004;
+constexpr double kCoalescedElement = 0.000008;
+constexpr double kColumnsOfALaunch = 16;
+
+/// How many times the tasks fill the device.
+double fillings(const DeviceFacts& device, const LoopTraits& traits, const Options& options, int lanes) {
+  constexpr double kThreadsPerMultiprocessor = 1152;
+  return static_cast<double>(traits.tasks) * options.expected_columns * lanes /
+         (kThreadsPerMultiprocessor * device.multiprocessors);
 }
 
 }  // namespace
@@ -18,26 +31,45 @@ Schedule gatheringInSerialOrder(const DeviceFacts& device, const LoopTraits& tra
   Schedule schedule{.protocol = DependenceProtocol::Value,
                     .unroll = options.thread_unroll.value_or(traits.hasLaneLoops ? kUnroll : 1)};
   int& lanes = schedule.lanes_per_task;
+  const auto fit = [&](int lanesOfTask) { return fillings(device, traits, options, lanesOfTask) <= 1; };
   const auto holdsFewerThan = [&](int meanLoops) {
     return traits.hasLaneLoops && lanes < device.lanes &&
            traits.tasks * lanes * schedule.unroll < meanLoops * traits.elements;
   };
-  while (holdsFewerThan(1) || (holdsFewerThan(kLongLoop) && fitsAtOnce(device, traits, options, 2 * lanes))) lanes *= 2;
-  schedule.threads_per_block = options.threads_per_block.value_or(
-      std::max(device.max_threads_per_block / (fitsAtOnce(device, traits, options, lanes) ? 2 : 1), device.lanes));
+  // Columns keep the lanes busy by themselves.
+  while ((holdsFewerThan(1) && options.expected_columns == 1) || (holdsFewerThan(kLongLoop) && fit(2 * lanes)))
+    lanes *= 2;
+  schedule.threads_per_block =
+      options.threads_per_block.value_or(std::max(device.max_threads_per_block / (fit(lanes) ? 2 : 1), device.lanes));
   return schedule;
 }
 
+double gatheringMicros(const Problem& problem, const Schedule& schedule) {
+  // A filling meets only some of the levels.
+  constexpr double kShareOfLevels = 0.6;
+  const auto levels = static_cast<double>(problem.inspection.taskLevels());
+  const double columns = problem.options.expected_columns;
+  const double element = (schedule.by_level ? kScatteredElement : kElement) + (columns - 1) * kCoalescedElement;
+  const double passes = fillings(problem.device, problem.traits, problem.options, schedule.lanes_per_task);
+  const double level = schedule.by_level ? kSortedLevel * std::ceil(columns / kColumnsOfALaunch)
+                                         : kSerialLevel * std::max(kShareOfLevels * passes, 1.0);
+  return std::hypot(level * levels, element * static_cast<double>(problem.traits.elements));
+}
+
 Schedule gathering(const Problem& problem) {
-  constexpr int kThreadsByLevel = 256;
+  constexpr int kThreadsByLevel = 128;
   const auto& [device, options, traits, inspection, runs, staging] = problem;
-  Schedule schedule = gatheringInSerialOrder(device, traits, options);
-  schedule.by_level =
-      traits.hasLevelKernel && repaysLevels(problem) && !fitsAtOnce(device, traits, options, schedule.lanes_per_task);
-  if (schedule.by_level)
-    schedule.threads_per_block =
-        options.threads_per_block.value_or(std::min(kThreadsByLevel, device.max_threads_per_block));
-  return schedule;
+  const Schedule inOrder = gatheringInSerialOrder(device, traits, options);
+  if (!traits.hasLevelKernel || !repaysLevels(problem) ||
+      fillings(device, traits, options, inOrder.lanes_per_task) <= 1)
+    return inOrder;
+  Schedule sorted = inOrder;
+  sorted.by_level = true;
+  sorted.threads_per_block =
+      options.threads_per_block.value_or(std::min(kThreadsByLevel, device.max_threads_per_block));
+  const bool pays =
+      options.expected_columns > 1 || gatheringMicros(problem, sorted) < gatheringMicros(problem, inOrder);
+  return pays ? sorted : inOrder;
 }
 
 }  // namespace lcd::scheduler

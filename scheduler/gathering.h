@@ -14,6 +14,9 @@ inline bool repaysLevels(const Problem& problem) {
 
 Schedule gatheringInSerialOrder(const DeviceFacts& device, const LoopTraits& traits, const Options& options);
 
+/// A rough time for one run. The loop needs a level kernel.
+double gatheringMicros(const Problem& problem, const Schedule& schedule);
+
 /// Tasks in serial order overlap only as far as the device holds them at once. If it cannot hold them all, and the runs
 /// repay it, they go by level.
 Schedule gathering(const Problem& problem);

@@ -18,16 +18,10 @@ struct Linear {
 constexpr Linear kPacking{900, 0.01};
 constexpr Linear kTaskInspection{0, 0.03};
 
-/// A level, where tasks wait on flags or on values, and when it is packed.
+/// A level where tasks wait on flags, and a level and an element of one column when they are packed.
 constexpr double kFlaggedLevel = 1.8;
-constexpr double kDirectLevel = 0.45;
-constexpr double kSortedLevel = 0.6;
 constexpr double kPackedLevel = 0.15;
-/// What an element costs more in a direct run whose tasks are sorted by level, as their accesses scatter.
-constexpr double kScatteredElement = 0.00002;
-/// What it costs less for each further column, as the columns share the pattern and their accesses coalesce.
-constexpr double kCoalescedElement = 0.000012;
-constexpr double kColumnsOfALaunch = 16;
+constexpr double kPackedElement = 0.000015;
 
 }  // namespace
 
@@ -39,11 +33,9 @@ bool packingPays(const Problem& problem, const Schedule& direct) {
   if (!problem.traits.needsInspector && !repaysLevels(problem)) return false;
   if (!problem.traits.hasLevelKernel)
     return kTaskInspection.of(elements) > packing || runs * kFlaggedLevel * levels() > packing;
-  const double columns = problem.options.expected_columns;
-  const double level = std::ceil(columns / kColumnsOfALaunch) * (direct.by_level ? kSortedLevel : kDirectLevel);
-  const double element = (direct.by_level ? kScatteredElement : 0) - (columns - 1) * kCoalescedElement;
-  const double saving = (level - kPackedLevel) * levels() + element * elements;
-  return runs * saving > packing;
+  const double packed =
+      std::hypot(kPackedLevel * levels(), kPackedElement * elements * problem.options.expected_columns);
+  return runs * (gatheringMicros(problem, direct) - packed) > packing;
 }
 
 }  // namespace lcd::scheduler

@@ -54,7 +54,7 @@ Schedule direct(const Problem& problem, std::string reason) {
                          (traits.hasLaneLoops && traits.elements > kElementsForLanes * traits.tasks);
   schedule.lanes_per_task = wantsWarp ? options.n_warp.value_or(1) * device.lanes : 1;
   schedule.threads_per_block =
-      options.threads_per_block.value_or(schedule.lanes_per_task > device.lanes ? schedule.lanes_per_task : 256);
+      options.threads_per_block.value_or(schedule.lanes_per_task > device.lanes ? schedule.lanes_per_task : 128);
   return schedule;
 }
 
