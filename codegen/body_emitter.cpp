@@ -108,7 +108,7 @@ void BodyEmitter::assign(llvm::ArrayRef<Variable> variables, mlir::ValueRange so
 
 void BodyEmitter::bindAll(mlir::ValueRange merged, llvm::ArrayRef<Variable> variables) {
   for (auto [value, variable] : llvm::zip_equal(merged, variables))
-    if (carriedType(value)) bind(value, variable.get());
+    if (carriedType(value)) bind(value, unload(variable.get(), value));
 }
 
 void BodyEmitter::emitIf(scf::IfOp branch) {

@@ -23,6 +23,8 @@ class BodyEmitter {
   /// The type in which generated code carries a merged value, or null if it has no use for it.
   virtual Type carriedType(Value merged) { return merged.getType(); }
   virtual Val carry(Value source, Value /*merged*/) { return valueOf(source); }
+  /// The inverse of `carry`.
+  virtual Val unload(Val carried, Value /*merged*/) { return carried; }
   virtual void emitOp(Operation* op);
   /// By default it tells the runtime.
   virtual void reportOutOfRange(int site, Val index);

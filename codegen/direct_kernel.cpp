@@ -322,6 +322,13 @@ std::string generateDirectKernel(const frontend::Program& program, const analysi
                                  const analysis::TaskAnalysis& analysis, const DirectVariant& variant) {
   Emitter e(program.context(), targetInfo(variant.target),
             wordCount(program, analysis.tasks->getParentOfType<ir::PhaseOp>()), variant.threads);
+  // Steps spend their time waiting for loads, so a small body had better leave registers to more warps.
+  constexpr int kResidentThreads = 1280;
+  constexpr int kOperationsOfSmallBody = 160;
+  int operations = 0;
+  ir::TasksOp(analysis.tasks).walk([&](Operation*) { ++operations; });
+  if (variant.narrow && analysis.steppedLoop && operations * variant.unroll <= kOperationsOfSmallBody)
+    e.target().keepResident(e, variant.threads, kResidentThreads / variant.threads);
   DirectKernelEmitter(e, program, structure, analysis, variant).run();
   return e.finish();
 }

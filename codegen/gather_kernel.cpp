@@ -182,7 +182,7 @@ void GatherEmitter::keepOrRestore(Value value) {
     bind(value, kept_.at(copyOf(value)).get());
 }
 
-Type GatherEmitter::carriedType(Value merged) { return isInPass(merged) ? merged.getType() : Type(); }
+Type GatherEmitter::carriedType(Value merged) { return isInPass(merged) ? TaskEmitter::carriedType(merged) : Type(); }
 
 void GatherEmitter::emitOp(Operation* op) {
   if (op->hasTrait<mlir::OpTrait::ConstantLike>()) return;
@@ -292,7 +292,9 @@ std::string generateGatherKernel(const frontend::Program& program, const analysi
                                  const analysis::TaskAnalysis& analysis, const DirectVariant& variant) {
   Emitter e(program.context(), targetInfo(variant.target),
             wordCount(program, analysis.tasks->getParentOfType<ir::PhaseOp>()), variant.threads);
-  if (getenv("LCD_RES")) e.target().keepResident(e, variant.threads, atoi(getenv("LCD_RES")) / variant.threads);
+  // Columns are bound by the loads in flight, and gain more from threads than they lose by spilling.
+  constexpr int kResidentThreads = 1024;
+  if (variant.columns) e.target().keepResident(e, variant.threads, kResidentThreads / variant.threads);
   GatherEmitter(e, program, structure, analysis, variant).run();
   return e.finish();
 }

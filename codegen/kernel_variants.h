@@ -80,6 +80,8 @@ struct PackedVariant {
   bool syncFree;
   int maxThreads;
   int unroll;
+  /// The longest, of the kinds that share their terms among lanes.
+  int tail;
   int slotWords;
   int coefficientBytes;
   std::vector<dag::NodeKind> kinds;

@@ -25,6 +25,7 @@ class LevelEmitter final : public GatherEmitter {
   [[nodiscard]] bool computes(Value value) const override {
     return structure_.contains(value) && !late_.contains(value);
   }
+  Val carry(Value source, Value merged) override { return watch_.seeCarried(valueOf(source), merged); }
   SmallVector<Val> wordsInPlace(ir::LoadOp load, Val /*index*/) override { return wordsOf(load.getArray(), e.i32(0)); }
   SmallVector<Val> wordsOf(Value array, Val depth) { return SmallVector<Val>(slotWordsOf(array), depth.as(64)); }
 

@@ -19,20 +19,29 @@ bool isNarrowable(Operation* op, const analysis::Structure& structure) {
              arith::OrIOp, arith::XOrIOp, arith::CmpIOp, arith::SelectOp>(op);
 }
 
+bool isNarrowable(Value merged, const analysis::Structure& structure) {
+  Operation* owner = merged.getDefiningOp() ? merged.getDefiningOp() : merged.getParentRegion()->getParentOp();
+  return isWide(merged) && structure.contains(merged) && !structure.underValueControl(owner);
+}
+
 Val emitNarrow(Emitter& e, Operation* op, ValueMap valueOf) {
   const Val twin =
       e.copy(op, [&](Value operand) { return isWide(operand) ? valueOf(operand).as(32) : valueOf(operand); });
   if (!isWide(op->getResult(0))) return twin;
   Value(twin).setType(e.integer(32));
-  return e.make<arith::ExtSIOp>(e.integer(64), twin);
+  return widened(twin);
 }
 
 void WidthWatch::see(Operation* op, ValueMap valueOf) {
   if (!isNarrowable(op, structure_)) return;
   SmallVector<Value> values(op->getOperands());
   values.push_back(op->getResult(0));
-  for (const Value value : llvm::make_filter_range(values, isWide))
-    offsetBits_.set(offsetBits_.get() | (valueOf(value) - INT32_MIN));
+  for (const Value value : llvm::make_filter_range(values, isWide)) note(valueOf(value));
+}
+
+Val WidthWatch::seeCarried(Val source, Value merged) {
+  if (isNarrowable(merged, structure_)) note(source);
+  return source;
 }
 
 }  // namespace lcd::codegen

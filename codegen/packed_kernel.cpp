@@ -38,7 +38,7 @@ struct Descriptor {
 class ChunkEmitter {
  public:
   ChunkEmitter(const PackedMemory& memory, const analysis::Formulas& formulas, const dag::NodeKind& kind,
-               const Descriptor& chunk, Val lane)
+               const Descriptor& chunk, const Descriptor& next, Val lane)
       : e(memory.e),
         memory_(memory),
         kind_(kind),
@@ -46,7 +46,7 @@ class ChunkEmitter {
         fold_(kind.fold < 0 ? nullptr : &formulas.formulas[kind.fold]),
         layout_(kind, finish_ && finish_->check >= 0),
         chunk_(chunk),
-
+        next_(next),
         lane_(lane),
         steps_(Descriptor::field(chunk.shape, PackedChunk::kSteps)),
         logWidth_(Descriptor::field(chunk.shape, PackedChunk::kLogWidth)),
@@ -62,6 +62,7 @@ class ChunkEmitter {
     head_.gather();
     for (const Operands& term : tail_) term.gather();
     withBody([&] { gatherBatch(); });
+    prefetchNext();
     head_.pin();
     for (const Operands& term : tail_) term.pin();
 
@@ -73,10 +74,7 @@ class ChunkEmitter {
       finish->advanceEarly();
     }
     if (fold_) foldBody();
-
-    SmallVector<const Operands*> late{&head_};
-    for (const Operands& term : tail_) late.push_back(&term);
-    Operands::await(memory_, late);
+    Operands::await(memory_, lateOperands());
     e.when(leads_, [&] {
       if (fold_) foldTail();
       if (!finish) return publish({total_.get()});
@@ -95,6 +93,11 @@ class ChunkEmitter {
     return fold_ && static_cast<int>(operand) == kind_.foldedOperand;
   }
   [[nodiscard]] bool startsLate() const { return kind_.head[kind_.foldedOperand].nodes; }
+  [[nodiscard]] SmallVector<const Operands*> lateOperands() const {
+    SmallVector<const Operands*> late{&head_};
+    for (const Operands& term : tail_) late.push_back(&term);
+    return late;
+  }
   void withBody(Body body) {
     if (kind_.sharesTerms) e.when(steps_ > 0, body);
   }
@@ -106,7 +109,7 @@ class ChunkEmitter {
       const auto types = fold_->body.get().getArgumentTypes().drop_front();
       while (std::ssize(batch_) < memory_.variant.unroll) batch_.emplace_back(memory_, kind_.term, types, 0);
       withBody([&] { loadBatch(e.i32(0)); });
-      for (const int term : llvm::seq(dag::kMaxTail))
+      for (const int term : llvm::seq(kind_.sharesTerms ? memory_.variant.tail : dag::kUsualTail))
         tail_.emplace_back(memory_, kind_.term, types, 0)
             .load(
                 leads_ & (indices_.tail > term), [&](int k) { return indices_.tailTerm(term, k, row_); },
@@ -118,6 +121,24 @@ class ChunkEmitter {
       globalSlot_.set(headRow(dag::HeadRow::GlobalSlot));
       if (kind_.output >= 0) output_.set(headRow(dag::HeadRow::Output));
     });
+  }
+
+  /// The warp's next chunk is likely as long as this one.
+  void prefetchNext() {
+    const int mode = getenv("LCD_PF") ? atoi(getenv("LCD_PF")) : 0;
+    if (!mode) return;
+    const int kLineBytes = mode > 2 ? 64 : 128;
+    const auto prefetch = [&](PackedWord stream, const dag::StreamCursor<Val>& own, Val first, int cellBytes) {
+      const Val offset = lane_ * (kLineBytes / cellBytes);
+      e.when(own.first + offset < own.bodyTerm(steps_, 0, e.i32(kLineBytes / cellBytes)), [&] {
+        mlir::LLVM::InlineAsmOp::create(e.b, mlir::TypeRange(),
+                                        mlir::ValueRange{e.at(e.pointer(stream), first + offset, cellBytes)},
+                                        mode & 1 ? "prefetch.global.L2 [$0];" : "prefetch.global.L1 [$0];", "l", true,
+                                        false, mlir::LLVM::tailcallkind::TailCallKind::None, {}, {});
+      });
+    };
+    prefetch(PackedWord::Indices, indices_, next_.firstIndex, sizeof(dag::Ref));
+    prefetch(PackedWord::Coefficients, coefficients_, next_.firstCoefficient, memory_.variant.coefficientBytes);
   }
 
   void loadBatch(Val firstStep) {
@@ -150,6 +171,7 @@ class ChunkEmitter {
       e.loopWhile(
           [&] {
             Operands::await(memory_, llvm::map_to_vector(batch_, [](const Operands& term) { return &term; }));
+            Operands::askAgain(memory_, lateOperands());
             for (const Operands& term : batch_) addTerm(term);
             done.set(done.get() + batch_.size());
             return done.get() < steps_;
@@ -203,7 +225,7 @@ class ChunkEmitter {
   const analysis::Formula* fold_;
   dag::KindLayout layout_;
   Descriptor chunk_;
-
+  Descriptor next_;
   Val lane_;
   Val steps_;
   Val logWidth_;
@@ -238,7 +260,9 @@ void emitChunks(const PackedMemory& memory, const analysis::Formulas& formulas, 
     next.set(descriptorAt(number + stride));
     const auto& kinds = memory.variant.kinds;
     const std::function<void(std::size_t)> dispatch = [&](std::size_t kind) {
-      const auto run = [&] { ChunkEmitter(memory, formulas, kinds[kind], chunk, lane).run(); };
+      const auto run = [&] {
+        ChunkEmitter(memory, formulas, kinds[kind], chunk, unpack(next.get(), number), lane).run();
+      };
       if (kind + 1 == kinds.size()) return run();
       e.when(Descriptor::field(chunk.shape, PackedChunk::kKind) == kind, run, [&] { dispatch(kind + 1); });
     };

@@ -136,6 +136,18 @@ void Operands::poll(const PackedMemory& memory, llvm::ArrayRef<const Operand*> o
     e.when(e.target().anyLane(e, anyPending()), wait);
 }
 
+void Operands::askAgain(const PackedMemory& memory, llvm::ArrayRef<const Operands*> groups) {
+  if (!memory.variant.syncFree) return;
+  Emitter& e = memory.e;
+  for (const Operands* group : groups)
+    for (const Operand& operand : group->operands_)
+      for (auto [k, word] : llvm::enumerate(operand.words))
+        e.when(isPending(word.get()), [&] {
+          const Val slot = operand.index.get() & dag::kIndexMask;
+          word.set(e.load(e.integer(64), memory.globalSlots.address(slot, k), Memory::Relaxed));
+        });
+}
+
 void Operands::await(const PackedMemory& memory, llvm::ArrayRef<const Operands*> groups) {
   SmallVector<const Operand*> fromNodes;
   for (const Operands* group : groups)

@@ -50,6 +50,8 @@ class Operands {
 
   /// Waits until every lane of the warp has all operands of all `groups`.
   static void await(const PackedMemory& memory, llvm::ArrayRef<const Operands*> groups);
+  /// Asks other tiles once more for what is pending, without waiting for the answers.
+  static void askAgain(const PackedMemory& memory, llvm::ArrayRef<const Operands*> groups);
 
  private:
   struct Operand {

@@ -68,7 +68,7 @@ class StreamKernelEmitter {
     choose(run >> dag::Run::kKindShift, variant_.kinds.size(), [&](int number) {
       const dag::NodeKind& kind = variant_.kinds[number];
       // Short folds have code of their own.
-      choose(terms, kind.fold < 0 ? 1 : dag::kMaxTail + 1 + kind.sharesTerms, [&](int known) {
+      choose(terms, kind.fold < 0 ? 1 : dag::kUsualTail + 1 + kind.sharesTerms, [&](int known) {
         e.repeat([&] {
           emitNode(kind, known, terms);
           position_.set(position_.get() + 1);
@@ -132,7 +132,7 @@ class StreamKernelEmitter {
     return partials.front().get();
   }
 
-  /// `known` is its number of terms, unless it is above `kMaxTail`.
+  /// `known` is its number of terms, unless it is above `kUsualTail`.
   void emitNode(const dag::NodeKind& kind, int known, Val terms) {
     const analysis::Formula& formula = formulas_.formulas[kind.finish < 0 ? kind.fold : kind.finish];
     const Val output = kind.output >= 0 ? nextIndex() : Val();
@@ -149,8 +149,8 @@ class StreamKernelEmitter {
     }
     if (known > 0) {
       Val& total = head[kind.foldedOperand];
-      if (known > dag::kMaxTail) total = withAllButLastTerm(kind, total, terms);
-      for (int left = known > dag::kMaxTail ? 1 : known; left > 0; --left) total = withNextTerm(kind, total);
+      if (known > dag::kUsualTail) total = withAllButLastTerm(kind, total, terms);
+      for (int left = known > dag::kUsualTail ? 1 : known; left > 0; --left) total = withNextTerm(kind, total);
     }
     if (!finish) return publish(kind, output, head);
     for (auto [k, operand] : llvm::enumerate(head)) finish->provide(k, operand);

@@ -1,6 +1,5 @@
 #include "codegen/task_emitter.h"
 
-#include "codegen/narrow_integers.h"
 #include "dag/packed_layout.h"
 
 namespace lcd::codegen {

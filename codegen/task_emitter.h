@@ -2,6 +2,7 @@
 
 #include "analysis/inspected_tasks.h"
 #include "codegen/body_emitter.h"
+#include "codegen/narrow_integers.h"
 #include "codegen/signals.h"
 
 namespace lcd::codegen {
@@ -16,6 +17,9 @@ class TaskEmitter : public BodyEmitter {
   /// Reports the thread's earliest failure, if it had any.
   void endTask();
   void emitOp(Operation* op) override;
+  Type carriedType(Value merged) override { return narrows(merged) ? e.integer(32) : merged.getType(); }
+  Val carry(Value source, Value merged) override { return narrows(merged) ? valueOf(source).as(32) : valueOf(source); }
+  Val unload(Val carried, Value merged) override { return narrows(merged) ? widened(carried) : carried; }
   void reportOutOfRange(int site, Val index) override { fail(site, index); }
   [[nodiscard]] bool isKnownInRange(Operation* access) const override {
     return inspected_ && inspected_->hasChecked(access);
@@ -41,6 +45,7 @@ class TaskEmitter : public BodyEmitter {
   Variable step_ = e.variable(e.integer(64));
 
  private:
+  [[nodiscard]] bool narrows(Value merged) const { return narrows_ && isNarrowable(merged, structure_); }
   void fail(int site, Val index);
   Val indexOfFirstTask(Value index);
 

@@ -29,6 +29,7 @@ class TaskInspectorEmitter final : public BodyEmitter {
 
  private:
   Type carriedType(Value merged) override { return structure_.contains(merged) ? merged.getType() : Type(); }
+  Val carry(Value source, Value merged) override { return watch_.seeCarried(valueOf(source), merged); }
 
   /// Under a branch on values, an index out of range is no error until the kernel gets there.
   void reportOutOfRange(int site, Val index) override {

@@ -59,7 +59,7 @@ class TileChunker {
 }  // namespace
 
 Chunk shapeFor(int terms, const Schedule& schedule, int lanes) {
-  const int tail = terms <= kMaxTail ? terms : schedule.tail;
+  const int tail = terms <= std::max(kUsualTail, schedule.tail) ? terms : schedule.tail;
   const int body = terms - tail;
   int logWidth = 0;
   while ((2 << logWidth) <= lanes && body > schedule.unroll << logWidth) ++logWidth;

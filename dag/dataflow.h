@@ -71,7 +71,9 @@ struct OperandSource {
 };
 
 /// How many terms a node's first lane can hold back until the lanes have been summed.
-constexpr int kMaxTail = 3;
+constexpr int kUsualTail = 3;
+/// A longer tail pays where several terms arrive with each level.
+constexpr int kMaxTail = 7;
 
 /// What a warp can do for many nodes at once: fold terms into one operand of the head, then apply a formula to it.
 struct NodeKind {

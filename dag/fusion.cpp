@@ -145,7 +145,7 @@ class Fuser {
   void count(std::span<const Root> roots, Part& part) const {
     const auto add = [&](const KindKey& key, std::size_t terms) {
       const std::uint32_t kind = part.kindOf(key);
-      if (terms > kMaxTail && !part.kinds[kind].sharesTerms) part.kinds[kind].sharesTerms = true;
+      if (terms > kUsualTail && !part.kinds[kind].sharesTerms) part.kinds[kind].sharesTerms = true;
       ++part.size.nodes;
       part.size.inputs += headSize(key) + terms * termSize(key);
       return kind;

@@ -69,7 +69,7 @@ std::optional<Dataflow> hoistFixedNodes(Dataflow& dataflow) {
     const bool isStored = fates[number] == Fate::StoredToo;
     node.kind = home.numberOf(
         {kind.finish, kind.fold, kind.foldedOperand, isStored ? constants : kind.output, kind.copiedArray});
-    home.kinds[node.kind].sharesTerms |= node.terms > kMaxTail;
+    home.kinds[node.kind].sharesTerms |= node.terms > kUsualTail;
     if (isStored) inRest[number] = elements.refOf(constants, node.outputIndex = nextConstant++);
     names[number] = home.nodes.size();
     home.nodes.push_back(node);

@@ -24,7 +24,7 @@ struct alignas(16) PackedChunk {
   std::uint32_t shape;
 
   /// Of `shape`.
-  static constexpr BitField kSteps{0, 12}, kKind{12, 8}, kRows{20, 7}, kLogWidth{27, 3}, kTail{30, 2};
+  static constexpr BitField kSteps{0, 11}, kKind{11, 8}, kRows{19, 7}, kLogWidth{26, 3}, kTail{29, 3};
 };
 
 /// How many rows a kind of node takes in one of the two streams.

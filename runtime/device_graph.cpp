@@ -22,6 +22,7 @@ codegen::PackedVariant variantOf(const DeviceFacts& device, const dag::Dataflow&
           schedule.mode == ExecutionMode::SyncFree,
           1,
           schedule.unroll,
+          std::max(schedule.tail, dag::kUsualTail),
           cells.slotWords,
           cells.coefficientBytes,
           dataflow.kinds};

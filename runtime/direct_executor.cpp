@@ -136,7 +136,7 @@ class DirectExecutor final : public Executor {
       if (tasks / loop.tasksPerBlock >= dag::kElementBit) throw dag::TooLarge("over 2^31 blocks of tasks");
       loop.words.set(KernelWord::Tickets, workspace_.filled(sizeof(Word), 0));
     }
-    loop.variant.narrow = loop.variant.reordered && !planning.inspection.sawWideValue() && !getenv("LCD_WIDE");
+    loop.variant.narrow = loop.variant.reordered && !planning.inspection.sawWideValue();
     loop.kernel = workspace_.backend().load(
         note(kernels, planning.loop.compiler().directKernel(instance.phase, position, loop.variant)));
     return loop;

@@ -49,7 +49,7 @@ double predictMicros(const dag::Dataflow& dataflow, const ChunkGraph& chunks, co
                      const DeviceFacts& device, const Costs& costs) {
   const int warps = schedule.threads_per_block / device.lanes;
   const std::size_t perMultiprocessor = std::max<std::size_t>(
-      1, std::min<std::size_t>(residentThreads(device, dataflow, schedule.unroll) / schedule.threads_per_block,
+      1, std::min<std::size_t>(residentThreads(device, dataflow, termsInFlight(schedule)) / schedule.threads_per_block,
                                maxTileCapacity(device, dataflow) / chunks.largestTile));
   const std::size_t places = perMultiprocessor * device.multiprocessors;
   const double sharing = std::clamp<double>(static_cast<double>(chunks.tiles()) / device.multiprocessors, 1,

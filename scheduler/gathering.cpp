@@ -10,9 +10,10 @@ constexpr double kSerialLevel = 0.45;
 constexpr double kSortedLevel = 0.9;
 /// Sorted tasks scatter their accesses, and the columns of one task do not.
 constexpr double kElement = 0.000025;
-constexpr double kScatteredElement = 0.00004;
-constexpr double kCoalescedElement = 0.000008;
-constexpr double kColumnsOfALaunch = 16;
+constexpr double kScatteredElement = 0.000038;
+constexpr double kCoalescedElement = 0.000006;
+constexpr double kCoalescedTask = 0.000033;
+constexpr double kColumnsOfALaunch = 32;
 
 /// How many times the tasks fill the device.
 double fillings(const DeviceFacts& device, const LoopTraits& traits, const Options& options, int lanes) {
@@ -30,6 +31,9 @@ Schedule gatheringInSerialOrder(const DeviceFacts& device, const LoopTraits& tra
   constexpr int kLongLoop = 3;
   Schedule schedule{.protocol = DependenceProtocol::Value,
                     .unroll = options.thread_unroll.value_or(traits.hasLaneLoops ? kUnroll : 1)};
+  while (!options.thread_unroll && options.expected_columns > 1 && schedule.unroll > 1 &&
+         traits.tasks * (schedule.unroll / 2) >= traits.elements - 1)
+    schedule.unroll /= 2;
   int& lanes = schedule.lanes_per_task;
   const auto fit = [&](int lanesOfTask) { return fillings(device, traits, options, lanesOfTask) <= 1; };
   const auto holdsFewerThan = [&](int meanLoops) {
@@ -49,11 +53,13 @@ double gatheringMicros(const Problem& problem, const Schedule& schedule) {
   constexpr double kShareOfLevels = 0.6;
   const auto levels = static_cast<double>(problem.inspection.taskLevels());
   const double columns = problem.options.expected_columns;
-  const double element = (schedule.by_level ? kScatteredElement : kElement) + (columns - 1) * kCoalescedElement;
+  const auto elements = static_cast<double>(problem.traits.elements);
+  const double ofColumn = kCoalescedElement * elements + kCoalescedTask * static_cast<double>(problem.traits.tasks);
+  const double work = (schedule.by_level ? kScatteredElement : kElement) * elements + (columns - 1) * ofColumn;
   const double passes = fillings(problem.device, problem.traits, problem.options, schedule.lanes_per_task);
   const double level = schedule.by_level ? kSortedLevel * std::ceil(columns / kColumnsOfALaunch)
                                          : kSerialLevel * std::max(kShareOfLevels * passes, 1.0);
-  return std::hypot(level * levels, element * static_cast<double>(problem.traits.elements));
+  return std::hypot(level * levels, work);
 }
 
 Schedule gathering(const Problem& problem) {

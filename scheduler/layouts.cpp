@@ -59,15 +59,17 @@ Layouts::Layouts(const Problem& problem, const dag::LeveledDataflow& graph)
         nodes[static_cast<std::size_t>(std::fmod(std::numbers::phi * static_cast<double>(k), 1) * nodes_)].terms);
 }
 
-Schedule Layouts::untiled(int unroll) const {
+Schedule Layouts::untiled(Layout layout) const {
+  constexpr int kLongTail = 5;
+  const int tail = layout.longTail ? kLongTail : dag::kUsualTail;
   return {.form = Form::Packed,
           .protocol = DependenceProtocol::Value,
-          .unroll = unroll,
-          .tail = device_.lanes > 1 ? dag::kMaxTail : 0};
+          .unroll = layout.unroll,
+          .tail = device_.lanes > 1 ? tail : 0};
 }
 
-double Layouts::nodesPerChunk(int unroll) const {
-  const Schedule schedule = untiled(unroll);
+double Layouts::nodesPerChunk(Layout layout) const {
+  const Schedule schedule = untiled(layout);
   int lanes = 0;
   for (const int terms : sampledTerms_) lanes += 1 << dag::shapeFor(terms, schedule, device_.lanes).logWidth;
   return lanes ? 1.0 * device_.lanes * static_cast<double>(sampledTerms_.size()) / lanes : device_.lanes;
@@ -82,12 +84,12 @@ int Layouts::guessUnroll() const {
   // More terms in flight lengthen a hop. They pay where they let fewer chunks hold a wide level.
   constexpr double kWideLevel = 4;
   const double width = nodes_ / static_cast<double>(std::max<std::int64_t>(graph_.levels.statistics.levels, 1));
-  const double usual = nodesPerChunk(4);
-  return nodesPerChunk(8) > 1.7 * usual && width > kWideLevel * usual ? 8 : 4;
+  const double usual = nodesPerChunk({.unroll = 4});
+  return nodesPerChunk({.unroll = 8}) > 1.7 * usual && width > kWideLevel * usual ? 8 : 4;
 }
 
-double Layouts::slabSize(int unroll) const {
-  const double rows = nodesPerChunk(unroll);
+double Layouts::slabSize(Layout layout) const {
+  const double rows = nodesPerChunk(layout);
   const double large = kInputsOfLargeSlab * nodes_ / static_cast<double>(graph_.dataflow.graph.inputs.size() + 1);
   const double most = std::min<double>(std::max(large, nodes_ / kManySlabs), largest_);
   // No warp should be left without a chunk.
@@ -101,10 +103,13 @@ double Layouts::slabSize(int unroll) const {
 }
 
 Layout Layouts::guess() const {
-  const int unroll = guessUnroll();
+  Layout layout{.unroll = guessUnroll()};
+  // Wide levels gain from a longer tail if it saves each node half of its lanes.
+  layout.longTail = layout.unroll == 8 && nodesPerChunk({.unroll = 8, .longTail = true}) > 1.7 * nodesPerChunk(layout);
   // Slabs that the device cannot hold at once wait for each other. Finding strands takes a pass over the graph.
-  const bool slabsQueue = nodes_ / slabSize(unroll) > 2 * device_.multiprocessors;
-  return {.across = slabsQueue && graph_.tiler.strands().count > 0, .unroll = unroll};
+  const bool slabsQueue = nodes_ / slabSize(layout) > 2 * device_.multiprocessors;
+  layout.across = slabsQueue && graph_.tiler.strands().count > 0;
+  return layout;
 }
 
 /// With some room, as the two cuts do not fill all cells alike.
@@ -126,27 +131,27 @@ Tiling Layouts::pencils(double strandsPerTile) const {
 }
 
 Schedule Layouts::scheduleOf(Layout layout) const {
-  Schedule schedule = untiled(layout.unroll);
+  Schedule schedule = untiled(layout);
   const double scale = std::exp2(layout.doublings);
-  const std::vector<int> counts = threadCounts(layout.unroll);
+  const std::vector<int> counts = threadCounts(schedule);
   schedule.threads_per_block = counts[(counts.size() - 1) / 2];
   if (layout.across && graph_.tiler.strands().count > 0) {
-    schedule.tiling = pencils(2 * scale * std::exp2(std::round(std::log2(nodesPerChunk(layout.unroll)))));
+    schedule.tiling = pencils(2 * scale * std::exp2(std::round(std::log2(nodesPerChunk(layout)))));
     schedule.threads_per_block = counts.back();
     return schedule;
   }
-  const double size = std::clamp<double>(scale * slabSize(layout.unroll), 1, largest_);
+  const double size = std::clamp<double>(scale * slabSize(layout), 1, largest_);
   schedule.tiling = nodes_ <= size  ? Tiling{1, 1, largest_}
                     : layout.across ? squares(size)
                                     : Tiling{ceilOf(nodes_ / size), 1, ceilOf(size)};
   return schedule;
 }
 
-std::vector<int> Layouts::threadCounts(int unroll) const {
+std::vector<int> Layouts::threadCounts(const Schedule& schedule) const {
   if (device_.lanes == 1) return {1};
   if (options_.threads_per_block) return {*options_.threads_per_block};
   const int half = std::max(device_.max_threads_per_block / 2, device_.lanes);
-  return {std::max(half / 2, device_.lanes), half, residentThreads(device_, graph_.dataflow, unroll)};
+  return {std::max(half / 2, device_.lanes), half, residentThreads(device_, graph_.dataflow, termsInFlight(schedule))};
 }
 
 }  // namespace lcd::scheduler

@@ -11,6 +11,7 @@ struct Layout {
   /// How often the tiles are doubled, or halved, from the size that suits the graph's width.
   int doublings = 0;
   int unroll = 1;
+  bool longTail = false;
 };
 
 /// Makes schedules from a few cheap statistics of a graph.
@@ -21,17 +22,17 @@ class Layouts {
   /// The best that can be told without a prediction.
   [[nodiscard]] Layout guess() const;
   [[nodiscard]] Schedule scheduleOf(Layout layout) const;
-  [[nodiscard]] std::vector<int> threadCounts(int unroll) const;
+  [[nodiscard]] std::vector<int> threadCounts(const Schedule& schedule) const;
 
  private:
   [[nodiscard]] int guessUnroll() const;
   /// How many typical nodes fill a warp.
-  [[nodiscard]] double nodesPerChunk(int unroll) const;
+  [[nodiscard]] double nodesPerChunk(Layout layout) const;
   /// The largest slab in which a level is still about one chunk.
-  [[nodiscard]] double slabSize(int unroll) const;
+  [[nodiscard]] double slabSize(Layout layout) const;
   [[nodiscard]] Tiling squares(double size) const;
   [[nodiscard]] Tiling pencils(double strandsPerTile) const;
-  [[nodiscard]] Schedule untiled(int unroll) const;
+  [[nodiscard]] Schedule untiled(Layout layout) const;
 
   const DeviceFacts& device_;
   const Options& options_;

@@ -13,13 +13,13 @@ constexpr int kRegistersOfControl = 34;
 /// A fold that starts from another node, as the end of a split one does, holds that value until its terms are summed.
 constexpr int kRegistersOfLateStart = 16;
 
-int registersOf(const dag::NodeKind& kind, const dag::CellSizes& cells, int unroll) {
+int registersOf(const dag::NodeKind& kind, const dag::CellSizes& cells, int terms) {
   int perTerm = 0;
   for (const dag::OperandSource& source : kind.term)
     perTerm += source.nodes ? 1 + 2 * cells.slotWords : cells.coefficientBytes / 4;
   const bool startsLate = kind.sharesTerms && kind.head[kind.foldedOperand].nodes;
   return kRegistersOfControl + (startsLate ? kRegistersOfLateStart : 0) +
-         perTerm * (dag::kMaxTail + (kind.sharesTerms ? unroll : 0));
+         perTerm * (dag::kUsualTail + (kind.sharesTerms ? terms : 0));
 }
 
 int halfBlock(const DeviceFacts& device) { return std::max(device.max_threads_per_block / 2, device.lanes); }
@@ -30,18 +30,17 @@ int maxTileCapacity(const DeviceFacts& device, const dag::Dataflow& dataflow) {
   return (device.shared_bytes_per_block - dag::kTicketBytes) / (dag::CellSizes(dataflow).slotWords * 8);
 }
 
-int residentThreads(const DeviceFacts& device, const dag::Dataflow& dataflow, int unroll) {
+int residentThreads(const DeviceFacts& device, const dag::Dataflow& dataflow, int terms) {
   const dag::CellSizes cells(dataflow);
-  const auto fits = [&](const dag::NodeKind& kind) {
-    return registersOf(kind, cells, unroll) <= kRegistersOfFullBlock;
-  };
+  const auto fits = [&](const dag::NodeKind& kind) { return registersOf(kind, cells, terms) <= kRegistersOfFullBlock; };
   return std::ranges::all_of(dataflow.kinds, fits) ? device.max_threads_per_block : halfBlock(device);
 }
 
 int launchBound(const DeviceFacts& device, const dag::Dataflow& dataflow, const Schedule& schedule, std::size_t tiles) {
   if (schedule.threads_per_block > halfBlock(device)) return device.max_threads_per_block;
-  return std::cmp_less_equal(tiles, device.multiprocessors) ? halfBlock(device)
-                                                            : residentThreads(device, dataflow, schedule.unroll);
+  return std::cmp_less_equal(tiles, device.multiprocessors)
+             ? halfBlock(device)
+             : residentThreads(device, dataflow, termsInFlight(schedule));
 }
 
 }  // namespace lcd::scheduler

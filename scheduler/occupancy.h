@@ -8,8 +8,13 @@ namespace lcd::scheduler {
 
 int maxTileCapacity(const DeviceFacts& device, const dag::Dataflow& dataflow);
 
+/// What a lane holds beyond the usual tail.
+inline int termsInFlight(const Schedule& schedule) {
+  return schedule.unroll + std::max(schedule.tail - dag::kUsualTail, 0);
+}
+
 /// The threads that a multiprocessor can hold without their operands spilling from registers.
-int residentThreads(const DeviceFacts& device, const dag::Dataflow& dataflow, int unroll);
+int residentThreads(const DeviceFacts& device, const dag::Dataflow& dataflow, int termsInFlight);
 
 /// The number of threads that the kernel's registers must leave room for. A block that has a multiprocessor to itself
 /// may as well use them all.

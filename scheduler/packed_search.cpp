@@ -33,10 +33,10 @@ class Search {
     std::vector<Layout> next;
     for (const int doublings : {0, -1, 1})
       for (const bool across : {guess.across, !guess.across})
-        if (across == guess.across || cutsAcross) next.push_back({across, doublings, guess.unroll});
+        if (across == guess.across || cutsAcross) next.push_back({across, doublings, guess.unroll, guess.longTail});
     for (int round = 0; round < kMostRounds && tryAll(next); ++round) {
-      const auto [across, doublings, unroll] = bestLayout_;
-      next = {{across, doublings - 1, unroll}, {across, doublings + 1, unroll}};
+      const auto [across, doublings, unroll, longTail] = bestLayout_;
+      next = {{across, doublings - 1, unroll, longTail}, {across, doublings + 1, unroll, longTail}};
       if (unrolls && unroll > 2) next.push_back({across, doublings, unroll / 2});
       if (unrolls && unroll < 8) next.push_back({across, doublings, unroll * 2});
     }
@@ -50,7 +50,7 @@ class Search {
   [[nodiscard]] Prediction predict(Schedule schedule) const {
     const DeviceFacts& device = problem_.device;
     const ChunkGraph chunks(graph_, formChunks(graph_, schedule, device.lanes));
-    const std::vector<int> counts = layouts_.threadCounts(schedule.unroll);
+    const std::vector<int> counts = layouts_.threadCounts(schedule);
     std::vector<Prediction> predictions(counts.size(), {std::move(schedule)});
     dag::forEachIndex(counts.size(), 1, [&](std::size_t k) {
       predictions[k].schedule.threads_per_block = counts[k];

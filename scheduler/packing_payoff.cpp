@@ -21,7 +21,7 @@ constexpr Linear kTaskInspection{0, 0.03};
 /// A level where tasks wait on flags, and a level and an element of one column when they are packed.
 constexpr double kFlaggedLevel = 1.8;
 constexpr double kPackedLevel = 0.15;
-constexpr double kPackedElement = 0.000015;
+constexpr double kPackedElement = 0.000016;
 
 }  // namespace
 

@@ -37,6 +37,7 @@ Schedule stagedLike(Schedule schedule, const Problem& problem, const dag::Datafl
           ? problem.options.threads_per_block.value_or(std::min(kPanelThreads, device.max_threads_per_block))
           : 1;
   schedule.unroll = problem.options.thread_unroll.value_or(2);
+  schedule.tail = std::min(schedule.tail, dag::kUsualTail);
   schedule.tiling.capacity =
       std::min(schedule.tiling.capacity, maxTileCapacity(device, dataflow) / kBlocksPerMultiprocessor);
   schedule.staging =
