@@ -38,7 +38,7 @@ struct Descriptor {
 class ChunkEmitter {
  public:
   ChunkEmitter(const PackedMemory& memory, const analysis::Formulas& formulas, const dag::NodeKind& kind,
-               const Descriptor& chunk, const Descriptor& next, Val lane)
+               const Descriptor& chunk, Val lane)
       : e(memory.e),
         memory_(memory),
         kind_(kind),
@@ -46,7 +46,6 @@ class ChunkEmitter {
         fold_(kind.fold < 0 ? nullptr : &formulas.formulas[kind.fold]),
         layout_(kind, finish_ && finish_->check >= 0),
         chunk_(chunk),
-        next_(next),
         lane_(lane),
         steps_(Descriptor::field(chunk.shape, PackedChunk::kSteps)),
         logWidth_(Descriptor::field(chunk.shape, PackedChunk::kLogWidth)),
@@ -62,7 +61,6 @@ class ChunkEmitter {
     head_.gather();
     for (const Operands& term : tail_) term.gather();
     withBody([&] { gatherBatch(); });
-    prefetchNext();
     head_.pin();
     for (const Operands& term : tail_) term.pin();
 
@@ -121,24 +119,6 @@ class ChunkEmitter {
       globalSlot_.set(headRow(dag::HeadRow::GlobalSlot));
       if (kind_.output >= 0) output_.set(headRow(dag::HeadRow::Output));
     });
-  }
-
-  /// The warp's next chunk is likely as long as this one.
-  void prefetchNext() {
-    const int mode = getenv("LCD_PF") ? atoi(getenv("LCD_PF")) : 0;
-    if (!mode) return;
-    const int kLineBytes = mode > 2 ? 64 : 128;
-    const auto prefetch = [&](PackedWord stream, const dag::StreamCursor<Val>& own, Val first, int cellBytes) {
-      const Val offset = lane_ * (kLineBytes / cellBytes);
-      e.when(own.first + offset < own.bodyTerm(steps_, 0, e.i32(kLineBytes / cellBytes)), [&] {
-        mlir::LLVM::InlineAsmOp::create(e.b, mlir::TypeRange(),
-                                        mlir::ValueRange{e.at(e.pointer(stream), first + offset, cellBytes)},
-                                        mode & 1 ? "prefetch.global.L2 [$0];" : "prefetch.global.L1 [$0];", "l", true,
-                                        false, mlir::LLVM::tailcallkind::TailCallKind::None, {}, {});
-      });
-    };
-    prefetch(PackedWord::Indices, indices_, next_.firstIndex, sizeof(dag::Ref));
-    prefetch(PackedWord::Coefficients, coefficients_, next_.firstCoefficient, memory_.variant.coefficientBytes);
   }
 
   void loadBatch(Val firstStep) {
@@ -225,7 +205,7 @@ class ChunkEmitter {
   const analysis::Formula* fold_;
   dag::KindLayout layout_;
   Descriptor chunk_;
-  Descriptor next_;
+
   Val lane_;
   Val steps_;
   Val logWidth_;
@@ -261,7 +241,7 @@ void emitChunks(const PackedMemory& memory, const analysis::Formulas& formulas, 
     const auto& kinds = memory.variant.kinds;
     const std::function<void(std::size_t)> dispatch = [&](std::size_t kind) {
       const auto run = [&] {
-        ChunkEmitter(memory, formulas, kinds[kind], chunk, unpack(next.get(), number), lane).run();
+        ChunkEmitter(memory, formulas, kinds[kind], chunk, lane).run();
       };
       if (kind + 1 == kinds.size()) return run();
       e.when(Descriptor::field(chunk.shape, PackedChunk::kKind) == kind, run, [&] { dispatch(kind + 1); });

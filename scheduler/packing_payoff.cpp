@@ -18,10 +18,17 @@ struct Linear {
 constexpr Linear kPacking{900, 0.01};
 constexpr Linear kTaskInspection{0, 0.03};
 
-/// A level where tasks wait on flags, and a level and an element of one column when they are packed.
+/// A level where tasks wait on flags, and a packed one.
 constexpr double kFlaggedLevel = 1.8;
 constexpr double kPackedLevel = 0.15;
-constexpr double kPackedElement = 0.000016;
+
+/// A packed run's time for an element of one column. Only a large graph fills its tiles, and even that does not keep
+/// its edges inside them if its levels are very wide.
+double packedElement(double tasks, double levels) {
+  constexpr double kTasksOfFullTiles = 500'000;
+  constexpr double kVeryWideLevel = 50'000;
+  return tasks < kTasksOfFullTiles ? 0.000016 : tasks < kVeryWideLevel * levels ? 0.000007 : 0.00003;
+}
 
 }  // namespace
 
@@ -33,8 +40,8 @@ bool packingPays(const Problem& problem, const Schedule& direct) {
   if (!problem.traits.needsInspector && !repaysLevels(problem)) return false;
   if (!problem.traits.hasLevelKernel)
     return kTaskInspection.of(elements) > packing || runs * kFlaggedLevel * levels() > packing;
-  const double packed =
-      std::hypot(kPackedLevel * levels(), kPackedElement * elements * problem.options.expected_columns);
+  const double work = packedElement(static_cast<double>(problem.traits.tasks), levels()) * elements;
+  const double packed = std::hypot(kPackedLevel * levels(), work * problem.options.expected_columns);
   return runs * (gatheringMicros(problem, direct) - packed) > packing;
 }
 
