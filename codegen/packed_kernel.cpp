@@ -240,9 +240,7 @@ void emitChunks(const PackedMemory& memory, const analysis::Formulas& formulas, 
     next.set(descriptorAt(number + stride));
     const auto& kinds = memory.variant.kinds;
     const std::function<void(std::size_t)> dispatch = [&](std::size_t kind) {
-      const auto run = [&] {
-        ChunkEmitter(memory, formulas, kinds[kind], chunk, lane).run();
-      };
+      const auto run = [&] { ChunkEmitter(memory, formulas, kinds[kind], chunk, lane).run(); };
       if (kind + 1 == kinds.size()) return run();
       e.when(Descriptor::field(chunk.shape, PackedChunk::kKind) == kind, run, [&] { dispatch(kind + 1); });
     };

@@ -32,7 +32,7 @@ TEST(Scheduler, WithoutAnInspectorTheLevelsDecide) {
 
 TEST(Scheduler, ManyColumnsOfAShallowMatrixRunSideBySideInTheDirectForm) {
   const Options options{.function_props = {triangularity(0, 1, Side::Lower)}, .expected_columns = 32};
-  const Schedule shallow = scheduleOf(options, "shuffled-5pt-200");
+  const Schedule shallow = scheduleOf(options, "shuffled-27pt-30");
   EXPECT_EQ(shallow.form, Form::Direct);
   EXPECT_TRUE(shallow.by_level);
   EXPECT_NE(scheduleOf(options, "chain-1600").form, Form::Direct);
