@@ -9,34 +9,22 @@ constexpr int kBeta = 2;
 constexpr int kOmega = 3;
 
 template <class T>
-void startBiCg(const Control<T>& c, In<T> r, Out<T> shadow, Out<T> p, Out<T> v) {
+void startBiCg(const Control<T>& c, In<T> r, Out<T> shadow, Out<T> p) {
   Var rho = 0.0;
   forEachElement(r, [&](Int i) {
     shadow[i] = r[i];
-    p[i] = T{};
-    v[i] = T{};
+    p[i] = r[i];
     rho += squared(r[i]);
   });
   c.scalars[kRho] = rho;
-  c.scalars[kBeta] = 0.0;
-  c.scalars[kOmega] = 0.0;
 }
 
 template <class T>
-void turnBiCg(const Control<T>& c, In<T> r, In<T> v, Out<T> p) {
-  forEachElement(r, [&](Int i) { p[i] = r[i] + c.scalar(kBeta) * (p[i] - c.scalar(kOmega) * v[i]); });
-}
-
-template <class T>
-void findBiCgAlpha(const Control<T>& c, In<T> shadow, In<T> v) {
+void advanceByAlpha(const Control<T>& c, In<T> shadow, In<T> y, In<T> v, Out<T> x, Out<T> r) {
   Var<Wide<T>> sum;
   forEachElement(v, [&](Int i) { sum += conjugateTimes(shadow[i], v[i]); });
   c.stopUnlessDivisor(sum);
   c.scalars[kAlpha] = c.scalars[kRho] / sum;
-}
-
-template <class T>
-void advanceByAlpha(const Control<T>& c, In<T> y, In<T> v, Out<T> x, Out<T> r) {
   const Var squaredResidual = advance(c, kAlpha, y, v, x, r);
   when(c.isSmallEnough(c.relative(squaredResidual)), [&] { c.finishStep(squaredResidual); });
 }
@@ -54,7 +42,8 @@ void findOmega(const Control<T>& c, In<T> t, In<T> r) {
 }
 
 template <class T>
-void advanceByOmega(const Control<T>& c, In<T> y, In<T> t, In<T> shadow, Out<T> x, Out<T> r) {
+void advanceByOmega(const Control<T>& c, In<T> shadow, In<T> y, In<T> t, In<T> v, Out<T> x, Out<T> r, Out<T> p) {
+  findOmega<T>(c, t, r);
   Var<Wide<T>> rho;
   c.finishStep(advance(c, kOmega, y, t, x, r,
                        [&](const Int& i, const Var<T>& rest) { rho += conjugateTimes(shadow[i], rest); }));
@@ -62,6 +51,7 @@ void advanceByOmega(const Control<T>& c, In<T> y, In<T> t, In<T> shadow, Out<T> 
   c.stopUnlessDivisor(c.scalars[kOmega]);
   c.scalars[kBeta] = rho / c.scalars[kRho] * (c.scalars[kAlpha] / c.scalars[kOmega]);
   c.scalars[kRho] = rho;
+  forEachElement(v, [&](Int i) { p[i] = r[i] + c.scalar(kBeta) * (p[i] - c.scalar(kOmega) * v[i]); });
 }
 
 }  // namespace
@@ -75,23 +65,17 @@ Cycle biCgStab(Workspace<T>& work) {
   const ArrayView<T> t = work.vector();
   // Holds M^-1 p, and then M^-1 r.
   const ArrayView<T> y = work.vector();
-  const Enqueue turn = work.template bind<turnBiCg<T>>(r, v, p);
-  const Enqueue findAlpha = work.template bind<findBiCgAlpha<T>>(shadow, v);
-  const Enqueue firstHalf = work.template bind<advanceByAlpha<T>>(y, v, work.correction, r);
-  const Enqueue minimize = work.template bind<findOmega<T>>(t, r);
-  const Enqueue secondHalf = work.template bind<advanceByOmega<T>>(y, t, shadow, work.correction, r);
+  const Enqueue firstHalf = work.template bind<advanceByAlpha<T>>(shadow, y, v, work.correction, r);
+  const Enqueue secondHalf = work.template bind<advanceByOmega<T>>(shadow, y, t, v, work.correction, r, p);
   const auto step = [=, &work](Stream stream, std::int64_t) {
-    turn(stream);
     work.precondition(stream, p, y);
     work.multiply(stream, y, v);
-    findAlpha(stream);
     firstHalf(stream);
     work.precondition(stream, r, y);
     work.multiply(stream, y, t);
-    minimize(stream);
     secondHalf(stream);
   };
-  return {work.template bind<startBiCg<T>>(r, shadow, p, v), step};
+  return {work.template bind<startBiCg<T>>(r, shadow, p), step};
 }
 
 #define LCD_INSTANTIATE(T) template Cycle biCgStab(Workspace<T>&);

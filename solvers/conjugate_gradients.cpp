@@ -24,25 +24,17 @@ Var<double> energy(const Control<T>& c, const In<T>& u, const In<T>& v) {
 }
 
 template <class T>
-void findCgBeta(const Control<T>& c, In<T> r, In<T> z) {
+void turnCg(const Control<T>& c, In<T> r, In<T> z, Out<T> p) {
   const Var rho = energy(c, r, z);
   c.scalars[kBeta] = rho / real(c.scalars[kRho]);
   c.scalars[kRho] = rho;
-}
-
-template <class T>
-void turnCg(const Control<T>& c, In<T> z, Out<T> p) {
   forEachElement(z, [&](Int i) { p[i] = z[i] + c.scalar(kBeta) * p[i]; });
 }
 
 template <class T>
-void findCgAlpha(const Control<T>& c, In<T> p, In<T> q) {
+void advanceCg(const Control<T>& c, In<T> p, In<T> q, Out<T> x, Out<T> r) {
   const Var curvature = energy(c, p, q);
   c.scalars[kAlpha] = real(c.scalars[kRho]) / curvature;
-}
-
-template <class T>
-void advanceCg(const Control<T>& c, In<T> p, In<T> q, Out<T> x, Out<T> r) {
   c.finishStep(advance(c, kAlpha, p, q, x, r));
 }
 
@@ -54,16 +46,12 @@ Cycle conjugateGradients(Workspace<T>& work) {
   const ArrayView<T> p = work.vector();
   // Holds M^-1 r, and then A p.
   const ArrayView<T> q = work.vector();
-  const Enqueue findBeta = work.template bind<findCgBeta<T>>(r, q);
-  const Enqueue turn = work.template bind<turnCg<T>>(q, p);
-  const Enqueue findAlpha = work.template bind<findCgAlpha<T>>(p, q);
+  const Enqueue turn = work.template bind<turnCg<T>>(r, q, p);
   const Enqueue moveOn = work.template bind<advanceCg<T>>(p, q, work.correction, r);
   const auto step = [=, &work](Stream stream, std::int64_t) {
     work.precondition(stream, r, q);
-    findBeta(stream);
     turn(stream);
     work.multiply(stream, p, q);
-    findAlpha(stream);
     moveOn(stream);
   };
   return {work.template bind<startCg<T>>(p), step};

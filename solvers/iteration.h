@@ -18,12 +18,18 @@ inline constexpr int kSteps = 1;
 inline constexpr int kFirstResidual = 2;
 inline constexpr int kSquaredB = 3;
 inline constexpr int kTolerance = 4;
-inline constexpr int kStatusWords = 5;
+inline constexpr int kScale = 5;
+inline constexpr int kStatusWords = 6;
 
 /// The residuals of this many steps are kept on the device.
 inline constexpr int kLongestBatch = 64;
 /// Room for a method's own scalars.
 inline constexpr int kScalars = 4;
+
+template <class T>
+double toleranceOf(const IterationSettings& settings) {
+  return settings.tolerance.value_or(std::same_as<matrices::RealPart<T>, float> ? 1e-4 : 1e-8);
+}
 
 /// The state of an iteration, as its loops see it.
 template <class T>

@@ -21,20 +21,35 @@ void copyVector(const Control<T>&, In<T> from, Out<T> to) {
   forEachElement(from, [&](Int i) { to[i] = from[i]; });
 }
 
-/// Leaves it in the status's `kSquaredB`.
+/// The power of two that brings `size` near 1. It changes no digit, and keeps the squares of a huge or tiny b in range.
+Var<double> scaleFor(const Var<double>& size) {
+  Var scale = 1.0;
+  for (int exponent = std::numeric_limits<double>::max_exponent / 2; exponent > 0; exponent /= 2) {
+    const double step = std::ldexp(1.0, exponent);
+    scale *= select(size * scale >= step, 1 / step, select(size * scale < 1 / step, step, 1.0));
+  }
+  return scale;
+}
+
 template <class T>
-void findLargest(const Control<T>& c, In<T> b) {
+void takeSystem(const Control<T>& c, In<T> b, In<T> x, Out<T> ownB, Out<T> ownX) {
   Var largest = 0.0;
-  forEachElement(b, [&](Int i) { largest = max(largest, Var<double>(max(abs(real(b[i])), abs(imag(b[i]))))); });
-  c.status[kSquaredB] = largest;
+  forEachElement(b, [&](Int i) {
+    const Var<T> element = b[i];
+    ownX[i] = x[i];
+    ownB[i] = element;
+    largest = max(largest, Var<double>(max(abs(real(element)), abs(imag(element)))));
+  });
+  c.status[kScale] = scaleFor(largest);
 }
 
 /// `r` comes as A x.
 template <class T>
-void startCycle(const Control<T>& c, In<T> b, Var<double> scale, Var<double> tolerance, Out<T> r, Out<T> correction) {
+void startCycle(const Control<T>& c, In<T> b, Var<double> tolerance, Out<T> r, Out<T> correction) {
   Var squaredR = 0.0;
   Var squaredB = 0.0;
   forEachElement(b, [&](Int i) {
+    const Var<double> scale = c.status[kScale];
     const Var<T> rest((b[i] - r[i]) * scale);
     r[i] = rest;
     correction[i] = T{};
@@ -49,8 +64,8 @@ void startCycle(const Control<T>& c, In<T> b, Var<double> scale, Var<double> tol
 }
 
 template <class T>
-void addCorrection(const Control<T>&, In<T> x, In<T> correction, Var<double> scale, Out<T> corrected) {
-  forEachElement(x, [&](Int i) { corrected[i] = x[i] + Var<T>(correction[i] / scale); });
+void addCorrection(const Control<T>& c, In<T> x, In<T> correction, Out<T> corrected) {
+  forEachElement(x, [&](Int i) { corrected[i] = x[i] + Var<T>(correction[i] / c.status[kScale]); });
 }
 
 /// Refinement has no estimate of its own, so the step records the residual that it started from.
@@ -67,11 +82,15 @@ Cycle refinement(Workspace<T>& work) {
           .longest = 1};
 }
 
-/// Half of what the last batch's rate leaves to do, and no more than twice that batch.
+/// Half of what the last batch's rate leaves to do. Convergence can also come suddenly and waste the rest of a batch,
+/// so a long one is only a small share of the iterations so far.
 std::int64_t nextBatch(const std::vector<double>& history, std::int64_t last, double tolerance) {
+  constexpr std::int64_t kShare = 8;
   const double rate = std::log(history.back() / history[history.size() - 1 - last]) / static_cast<double>(last);
   const double remaining = rate < 0 ? std::log(tolerance / history.back()) / rate : kLongestBatch * 2;
-  return static_cast<std::int64_t>(std::clamp<double>(remaining / 2, 2, std::min<double>(2.0 * last, kLongestBatch)));
+  const auto longest =
+      std::min<std::int64_t>({2 * last, std::max(std::ssize(history) / kShare, kShare), kLongestBatch});
+  return static_cast<std::int64_t>(std::clamp(std::ceil(remaining / 2), 1.0, static_cast<double>(longest)));
 }
 
 void checkSettings(Method method, bool hasMatrix, const IterationSettings& settings) {
@@ -103,21 +122,19 @@ std::string_view describe(Outcome outcome) {
 
 template <MatrixValue T>
 class KrylovSolver<T>::State {
-  using Real = matrices::RealPart<T>;
-
  public:
   State(Method method, std::size_t size, LinearOperator<T> matrix, LinearOperator<T> preconditioner,
         IterationSettings settings, const Device& device)
       : work_(device, size, std::move(matrix), std::move(preconditioner)),
         settings_(std::move(settings)),
-        tolerance_(settings_.tolerance.value_or(std::same_as<Real, float> ? 1e-4 : 1e-8)),
+        tolerance_(toleranceOf<T>(settings_)),
         limit_(settings_.max_iterations.value_or(IterationSettings::kUsualIterations)),
         estimates_(method != Method::Direct) {
     if (size == 0) return;
     if (!work_.precondition) work_.precondition = work_.template plan<copyVector<T>>(b_, x_);
-    findLargest_ = work_.template bind<findLargest<T>>(b_);
-    startCycle_ = work_.template plan<startCycle<T>>(b_, 1.0, 1.0, work_.residual, work_.correction);
-    addCorrection_ = work_.template plan<addCorrection<T>>(x_, work_.correction, 1.0, trial_);
+    takeSystem_ = work_.template plan<takeSystem<T>>(b_, x_, b_, x_);
+    startCycle_ = work_.template plan<startCycle<T>>(b_, 1.0, work_.residual, work_.correction);
+    addCorrection_ = work_.template plan<addCorrection<T>>(x_, work_.correction, trial_);
     cycle_ = method == Method::Cg         ? conjugateGradients(work_)
              : method == Method::BiCgStab ? biCgStab(work_)
              : method == Method::Gmres    ? gmres(work_, settings_.restart)
@@ -132,8 +149,12 @@ class KrylovSolver<T>::State {
     if (!b.data() || !x.data()) throw InputError("b or x is null");
     const std::scoped_lock lock(mutex_);
     const std::size_t bytes = work_.size * sizeof(T);
-    work_.device.copy(b_.data(), b.data(), bytes, stream);
-    work_.device.copy(x_.data(), x.data(), bytes, stream);
+    const auto reachable = [&](ArrayView<const T> given, ArrayView<T> own) -> ArrayView<const T> {
+      if (given.onDevice()) return given;
+      work_.device.copy(own.data(), given.data(), bytes, stream);
+      return own;
+    };
+    takeSystem_(stream, reachable(b, b_), reachable(x, x_), b_, x_);
     const IterationResult result = iterate(stream);
     work_.device.copy(x.data(), x_.data(), bytes, stream);
     return result;
@@ -147,19 +168,12 @@ class KrylovSolver<T>::State {
   /// Starts a cycle at `x`, and gives its relative residual.
   double startAt(Stream stream, ArrayView<T> x) {
     work_.multiply(stream, x, work_.residual);
-    startCycle_(stream, b_, scale_, tolerance_, work_.residual, work_.correction);
+    startCycle_(stream, b_, tolerance_, work_.residual, work_.correction);
     fetchReport(stream);
     return report_[kFirstResidual];
   }
 
   IterationResult iterate(Stream stream) {
-    findLargest_(stream);
-    fetchReport(stream);
-    const double largest = report_[kSquaredB];
-    // A power of two changes no digit, and keeps the squares of a huge or tiny b in range.
-    const int exponent = largest > 0 && std::isfinite(largest) ? std::ilogb(largest) : 0;
-    scale_ = std::ldexp(1.0, -std::max(exponent, std::numeric_limits<double>::min_exponent));
-
     IterationResult result{.relative_residual = startAt(stream, x_)};
     if (report_[kSquaredB] == 0) {
       // The correction has just been cleared.
@@ -171,7 +185,7 @@ class KrylovSolver<T>::State {
     std::optional<Outcome> failure = std::isfinite(best) ? std::nullopt : std::optional(Outcome::Diverged);
     for (int idle = 0; !failure && result.relative_residual > tolerance_ && result.iterations < limit_;) {
       const Outcome end = runCycle(stream, result);
-      addCorrection_(stream, x_, work_.correction, scale_, trial_);
+      addCorrection_(stream, x_, work_.correction, trial_);
       const double residual = startAt(stream, trial_);
       if (!estimates_) result.history.back() = residual;
       if (std::isfinite(residual)) {
@@ -198,7 +212,7 @@ class KrylovSolver<T>::State {
     const bool batched = work_.device.facts().target != Target::Cpu;
     cycle_.start(stream);
     std::int64_t steps = 0;
-    for (std::int64_t batch = batched ? 2 : 1;; batch = batched ? nextBatch(result.history, batch, tolerance_) : 1) {
+    for (std::int64_t batch = 1;; batch = batched ? nextBatch(result.history, batch, tolerance_) : 1) {
       for (std::int64_t step = steps; step < std::min(steps + batch, most); ++step) cycle_.step(stream, step);
       fetchReport(stream);
       for (; steps < static_cast<std::int64_t>(report_[kSteps]); ++steps, ++result.iterations)
@@ -220,12 +234,11 @@ class KrylovSolver<T>::State {
   ArrayView<T> x_ = work_.vector();
   /// The next x, which is taken unless its residual is not finite.
   ArrayView<T> trial_ = work_.vector();
-  Enqueue findLargest_;
-  std::function<void(Stream, ArrayView<T>, double, double, ArrayView<T>, ArrayView<T>)> startCycle_;
-  std::function<void(Stream, ArrayView<T>, ArrayView<T>, double, ArrayView<T>)> addCorrection_;
+  std::function<void(Stream, ArrayView<const T>, ArrayView<const T>, ArrayView<T>, ArrayView<T>)> takeSystem_;
+  std::function<void(Stream, ArrayView<T>, double, ArrayView<T>, ArrayView<T>)> startCycle_;
+  std::function<void(Stream, ArrayView<T>, ArrayView<T>, ArrayView<T>)> addCorrection_;
   Cycle cycle_;
   std::mutex mutex_;
-  double scale_ = 1;
   std::array<double, kStatusWords + kLongestBatch> report_{};
 };
 
