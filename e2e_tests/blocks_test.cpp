@@ -39,7 +39,7 @@ Vector reversedInBlocks(Vector v, int size) {
 }
 
 TEST_P(Blocks, Ilu0IsThatOfTheScalarsInEitherLayout) {
-  for (const BlockShape shape : {BlockShape{2}, {3, BlockLayout::ColumnMajor}, {sizeFor(device(), 9, 2)}}) {
+  for (const BlockShape shape : {BlockShape{2}, {3, BlockLayout::ColumnMajor}, {5}, {sizeFor(device(), 9, 2)}}) {
     const Matrix a = gridOfBlocks(shape.size, false);
     Vector expected = oneUpTo(a.rows);
     Preconditioner(a, Factorization::Ilu0, {.expected_runs = 1, .device = Target::Cpu}).apply(expected, expected);
@@ -69,6 +69,16 @@ TEST_P(Blocks, DiluIsIlu0OnAFivePointGridAndBothPivotInsideABlock) {
     Vector x(a.rows, kNan);
     Preconditioner(withBlocks(a, {2}), kind, onTarget()).apply(b, x);
     EXPECT_TRUE(near(x, expected, 64));
+  }
+}
+
+TEST_P(Blocks, PivotingCopesWithAnyOrderOfRows) {
+  // The second size is too large for registers.
+  for (const int size : {5, 8}) {
+    const Matrix a = partOf(gridOfBlocks(size, true), size, std::equal_to());
+    Vector x = multiply(a, oneUpTo(a.rows));
+    Preconditioner(withBlocks(a, {size}), Factorization::Ilu0, onTarget({.expected_runs = 1})).apply(x, x);
+    EXPECT_TRUE(near(x, oneUpTo(a.rows), 64));
   }
 }
 

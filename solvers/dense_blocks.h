@@ -8,95 +8,147 @@
 
 namespace lcd::solvers {
 
-/// A block's shape, and whether loops over it are unrolled. That keeps it in registers and lets its loads overlap, but
-/// takes seconds to compile from 5 by 5, which only a GPU repays.
-struct TracedShape : BlockShape {
-  TracedShape(BlockShape shape, Target target) : BlockShape(shape), unrolled(size <= (target == Target::Cpu ? 3 : 5)) {}
-  bool unrolled;
+/// The name of the loops over the scalars or columns of blocks, which a direct task may spread over lanes.
+inline constexpr std::string_view kScalarLoop = "scalar";
+
+/// Whether the loops over a side of a block are unrolled, which keeps it in registers and lets its loads overlap.
+inline bool isSmall(BlockShape shape) { return shape.size <= 7; }
+
+/// A row or a column of a block.
+struct Line {
+  Line(int known) : known(known) {}
+  Line(const Int& traced) : traced(traced) {}
+
+  [[nodiscard]] Int number() const { return known ? Int(*known) : *traced; }
+
+  /// One of them is set.
+  std::optional<int> known;
+  std::optional<Int> traced;
 };
 
-/// `body(k)` for k below `count`, in a block of that shape.
-inline void repeat(TracedShape shape, std::int64_t count, const std::function<void(const Int&)>& body) {
-  if (!shape.unrolled) return loop("element", 0, count, body);
-  for (std::int64_t k = 0; k < count; ++k) body(k);
+inline void forEachLineInLoop(BlockShape shape, const std::function<void(const Line&)>& body) {
+  loop("element", 0, shape.size, [&](const Int& k) { body(k); });
+}
+
+inline void forEachLine(BlockShape shape, const std::function<void(const Line&)>& body) {
+  if (!isSmall(shape)) return forEachLineInLoop(shape, body);
+  for (int k = 0; k < shape.size; ++k) body(k);
 }
 
 /// One block of an array.
 template <class T>
 struct TracedBlock {
-  /// A new block of the task's own.
-  static TracedBlock local(TracedShape shape) { return {Array<T>(shape.area()), 0, shape}; }
-
-  auto operator()(const Int& row, const Int& column) const {
-    return values[first + row * shape.rowStride() + column * shape.columnStride()];
-  }
-  void forEachElement(const auto& body) const {
-    repeat(shape, shape.size,
-           [&](const Int& row) { repeat(shape, shape.size, [&](const Int& column) { body(row, column); }); });
-  }
-  void assign(const TracedBlock& other) const {
-    repeat(shape, shape.area(), [&](const Int& k) { values[first + k] = other.values[other.first + k]; });
-  }
-  /// Working on a copy keeps the loads of a block together, where a store between two would make the second wait.
-  [[nodiscard]] TracedBlock copied() const {
-    const TracedBlock copy = local(shape);
-    copy.assign(*this);
-    return copy;
+  auto operator()(const Line& row, const Line& column) const {
+    return values[first + row.number() * shape.rowStride() + column.number() * shape.columnStride()];
   }
 
   Out<T> values;
   Int first;
-  TracedShape shape;
+  BlockShape shape;
 };
 
-/// Calls `use(row, column, element)` for each element of the product of a and b.
+/// A task's own columns of a block, which start as zeros. Small ones are variables, since an array would be in memory
+/// and have each index checked; their column must be known while tracing.
 template <class T>
-void forEachOfProduct(const TracedBlock<T>& a, const TracedBlock<T>& b, const auto& use) {
-  a.forEachElement([&](const Int& row, const Int& column) {
-    Var<T> sum;
-    repeat(a.shape, a.shape.size, [&](const Int& k) { sum += a(row, k) * b(k, column); });
-    use(row, column, sum);
-  });
-}
+class LocalBlock {
+ public:
+  LocalBlock(BlockShape shape, int columns) : rows_(shape.size), variables_(isSmall(shape) ? rows_ * columns : 0) {
+    if (!isSmall(shape)) array_.emplace(std::int64_t{rows_} * columns);
+  }
 
-/// Gauss-Jordan elimination with partial pivoting, which uses up `a`. Rows swap by selects, so that no index depends on
-/// a value and small blocks can stay in registers.
+  Var<T> operator()(const Line& row, const Line& column = 0) const {
+    if (array_) return (*array_)[column.number() * rows_ + row.number()];
+    Var<T> value = variables_[column.known.value() * rows_ + row.known.value_or(0)];
+    for (int k = 1; !row.known && k < rows_; ++k)
+      value = select(row.number() == k, variables_[*column.known * rows_ + k], value);
+    return value;
+  }
+
+  void set(const Line& row, const Line& column, const Var<T>& value) {
+    if (array_) (*array_)[column.number() * rows_ + row.number()] = value;
+    for (int k = 0; !array_ && k < rows_; ++k) {
+      Var<T>& variable = variables_[column.known.value() * rows_ + k];
+      if (row.known.value_or(k) == k) variable = row.known ? value : select(row.number() == k, value, variable);
+    }
+  }
+
+ private:
+  int rows_;
+  std::vector<Var<T>> variables_;
+  std::optional<Array<T>> array_;
+};
+
+/// The LU factors of a block, with partial pivoting.
 template <class T>
-TracedBlock<T> inverseOf(const TracedBlock<T>& a, const Int& blockRow) {
-  const int size = a.shape.size;
-  const auto inverse = TracedBlock<T>::local(a.shape);
-  const auto inBothHalves = [&](const auto& body) {
-    repeat(a.shape, size, [&](const Int& column) {
-      body(a, column);
-      body(inverse, column);
+class PivotedBlock {
+ public:
+  PivotedBlock(const TracedBlock<T>& block, const Int& blockRow)
+      : shape_(block.shape), lu_(shape_, shape_.size), pivotRows_(shape_, 1) {
+    // Each load in the code costs questions to the prover, so those of a row are written once.
+    forEachLineInLoop(shape_, [&](const Line& row) {
+      forEachLine(shape_, [&](const Line& column) { lu_.set(row, column, block(row, column)); });
     });
-  };
-  const auto magnitudeOf = [](const Var<T>& value) { return abs(real(value)) + abs(imag(value)); };
-  repeat(a.shape, size, [&](const Int& k) { inverse(k, k) = T{1}; });
-  repeat(a.shape, size, [&](const Int& k) {
-    repeat(a.shape, size, [&](const Int& row) {
-      const Bool swaps = row > k && magnitudeOf(a(row, k)) > magnitudeOf(a(k, k));
-      inBothHalves([&](const TracedBlock<T>& half, const Int& column) {
-        const Var<T> upper = half(k, column);
-        const Var<T> lower = half(row, column);
-        half(k, column) = select(swaps, lower, upper);
-        half(row, column) = select(swaps, upper, lower);
+    forEachLine(shape_, [&](const Line& k) {
+      choosePivot(k);
+      forEachLine(shape_, [&](const Line& column) { swapRows(lu_, k, column); });
+      require(lu_(k, k) != T{}, "singular pivot block at block row", blockRow);
+      lu_.set(k, k, T{1} / lu_(k, k));
+      forEachLineAfter(k, [&](const Line& row) {
+        lu_.set(row, k, lu_(row, k) * lu_(k, k));
+        forEachLineAfter(k, [&](const Line& column) { subtract(lu_, row, k, column); });
       });
     });
-    const Var<T> pivot = a(k, k);
-    require(pivot != T{}, "singular pivot block at block row", blockRow);
-    const Var<T> reciprocal = T{1} / pivot;
-    inBothHalves([&](const TracedBlock<T>& half, const Int& column) { half(k, column) *= reciprocal; });
-    repeat(a.shape, size, [&](const Int& row) {
-      when(row != k, [&] {
-        const Var<T> factor = a(row, k);
-        inBothHalves(
-            [&](const TracedBlock<T>& half, const Int& column) { half(row, column) -= factor * half(k, column); });
-      });
+  }
+
+  /// Multiplies a single column by the block's inverse.
+  void solve(LocalBlock<T>& x) const {
+    forEachLine(shape_, [&](const Line& k) { swapRows(x, k, 0); });
+    forEachLine(shape_, [&](const Line& k) { forEachLineAfter(k, [&](const Line& row) { subtract(x, row, k, 0); }); });
+    forEachLine(shape_, [&](const Line& fromEnd) {
+      const int last = shape_.size - 1;
+      const Line row = fromEnd.known ? Line(last - *fromEnd.known) : Line(last - fromEnd.number());
+      forEachLineAfter(row, [&](const Line& k) { subtract(x, row, k, 0); });
+      x.set(row, 0, x(row) * lu_(row, row));
     });
-  });
-  return inverse;
-}
+  }
+
+ private:
+  void forEachLineAfter(const Line& k, const std::function<void(const Line&)>& body) const {
+    if (!k.known) return loop("element", k.number() + 1, shape_.size, [&](const Int& next) { body(next); });
+    for (int next = *k.known + 1; next < shape_.size; ++next) body(next);
+  }
+
+  void choosePivot(const Line& k) {
+    const auto magnitudeAt = [&](const Line& row) { return abs(real(lu_(row, k))) + abs(imag(lu_(row, k))); };
+    Int best = k.number();
+    Var largest = magnitudeAt(k);
+    forEachLineAfter(k, [&](const Line& row) {
+      const Bool isLarger = magnitudeAt(row) > largest;
+      best = select(isLarger, row.number(), best);
+      largest = select(isLarger, magnitudeAt(row), largest);
+    });
+    pivotRows_.set(k, 0, best);
+  }
+
+  /// By selects, so that no index depends on a value.
+  void swapRows(LocalBlock<T>& a, const Line& k, const Line& column) const {
+    const Var<T> upper = a(k, column);
+    forEachLineAfter(k, [&](const Line& row) {
+      const Bool swaps = row.number() == pivotRows_(k);
+      a.set(k, column, select(swaps, a(row, column), a(k, column)));
+      a.set(row, column, select(swaps, upper, a(row, column)));
+    });
+  }
+
+  void subtract(LocalBlock<T>& a, const Line& row, const Line& k, const Line& column) const {
+    a.set(row, column, a(row, column) - lu_(row, k) * a(k, column));
+  }
+
+  BlockShape shape_;
+  /// With reciprocals on the diagonal.
+  LocalBlock<T> lu_;
+  LocalBlock<std::int64_t> pivotRows_;
+};
 
 /// Element i of D^-1 v, where `values` holds the inverse of each diagonal block at its position in `diagonals`.
 /// `element(k)` is that of v.

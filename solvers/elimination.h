@@ -14,8 +14,7 @@ struct Positions {
 };
 
 /// The first of the positions whose index is at least `wanted`, or their end.
-template <class I>
-Int lowerBound(const Pattern<I>& indices, Positions range, const Int& wanted) {
+Int lowerBound(const auto& indices, Positions range, const Int& wanted) {
   loopWhile([&] { return range.begin < range.end; },
             [&] {
               const Int middle = (range.begin + range.end) >> 1;
@@ -26,8 +25,7 @@ Int lowerBound(const Pattern<I>& indices, Positions range, const Int& wanted) {
 
 /// Calls `body(p, q)` for each p of `first` and q of `second` that hold the same index. It walks the shorter and
 /// searches the longer, so a dense row costs its neighbours only a logarithm.
-template <class I>
-void forEachMatch(const Pattern<I>& indices, const Positions& first, const Positions& second, const auto& body) {
+void forEachMatch(const auto& indices, const Positions& first, const Positions& second, const auto& body) {
   const Bool walkFirst = first.end - first.begin <= second.end - second.begin;
   const auto pick = [&](const Positions& a, const Positions& b) {
     return Positions{select(walkFirst, a.begin, b.begin), select(walkFirst, a.end, b.end)};
@@ -81,24 +79,36 @@ struct ScalarSteps {
 template <class T, class I>
 struct BlockSteps {
   [[nodiscard]] TracedBlock<T> at(const Int& p) const { return {f.values, p * shape.area(), shape}; }
-  [[nodiscard]] TracedBlock<T> multiplierAt(const Int& p, const Int& /*k*/) const { return at(p).copied(); }
-  void subtract(const Int& own, const TracedBlock<T>& multiplier, const Int& earlier) const {
-    const TracedBlock<T> updated = at(own).copied();
-    forEachOfProduct(multiplier, at(earlier).copied(),
-                     [&](const Int& r, const Int& c, const Var<T>& value) { updated(r, c) -= value; });
-    at(own).assign(updated);
+  [[nodiscard]] Int multiplierAt(const Int& p, const Int& /*k*/) const { return p; }
+  void subtract(const Int& own, const Int& multiplier, const Int& earlier) const {
+    // This always holds. It is the proof that lanes can share the block.
+    when(earlier < multiplier && multiplier < own, [&] {
+      loop(kScalarLoop, 0, shape.area(), [&](const Int& scalar) {
+        const Line row{scalar / shape.size};
+        const Line column{scalar % shape.size};
+        Var<T> sum;
+        forEachLine(shape, [&](const Line& k) { sum += at(multiplier)(row, k) * at(earlier)(k, column); });
+        at(own)(row, column) -= sum;
+      });
+    });
   }
   void finish(const Int& i, const Int& reportedRow) const {
-    const TracedBlock<T> inverse = inverseOf(at(f.diagonals[i]).copied(), reportedRow);
-    loop(kEntryLoop, f.offsets[i], f.offsets[i + 1], [&](const Int& p) {
-      forEachOfProduct(inverse, at(p).copied(), [&](const Int& r, const Int& c, const Var<T>& value) {
-        at(p)(r, c) = select(p == f.diagonals[i], inverse(r, c), value);
+    const PivotedBlock<T> pivot(at(f.diagonals[i]), reportedRow);
+    loop(kScalarLoop, 0, (f.offsets[i + 1] - f.offsets[i]) * shape.size, [&](const Int& ofRow) {
+      const Int p = f.offsets[i] + ofRow / shape.size;
+      const Line column{ofRow % shape.size};
+      LocalBlock<T> divided(shape, 1);
+      forEachLine(shape, [&](const Line& row) {
+        const Var<T> ofIdentity = select(row.number() == column.number(), Var<T>(T{1}), Var<T>());
+        divided.set(row, 0, select(p == f.diagonals[i], ofIdentity, at(p)(row, column)));
       });
+      pivot.solve(divided);
+      forEachLineInLoop(shape, [&](const Line& row) { at(p)(row, column) = divided(row); });
     });
   }
 
   TracedFactors<T, I> f;
-  TracedShape shape;
+  BlockShape shape;
 };
 
 /// Turns segment i of the matrix into that of its factors. The kinds differ only in which entries take updates.
@@ -117,6 +127,12 @@ void eliminateLu(const auto& steps, Factorization kind, const Int& i, const Int&
   steps.finish(i, reportedRow);
 }
 
+template <class T>
+Var<T> rootOfPivot(const Var<T>& pivot, const Int& reportedRow) {
+  require(real(pivot) > 0, "IC0 breaks down: the pivot is not positive at row", reportedRow);
+  return Var<T>(sqrt(real(pivot)));
+}
+
 /// Turns row i of the lower triangle into that of its IC0 factor.
 template <class T, class I>
 void eliminateCholesky(const TracedFactors<T, I>& f, const Int& i, const Int& reportedRow) {
@@ -132,8 +148,7 @@ void eliminateCholesky(const TracedFactors<T, I>& f, const Int& i, const Int& re
     f.values[p] = entry;
     pivot -= entry * conj(entry);
   });
-  require(real(pivot) > 0, "IC0 breaks down: the pivot is not positive at row", reportedRow);
-  f.values[diagonal] = Var<T>(sqrt(real(pivot)));
+  f.values[diagonal] = rootOfPivot(pivot, reportedRow);
 }
 
 }  // namespace lcd::solvers

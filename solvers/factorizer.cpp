@@ -10,9 +10,8 @@ using namespace solvers;
 
 namespace {
 
-/// `relaxes` scales the matrix so that its factors without updates are those of SSOR with `omega`.
 template <class T, class I>
-auto compileFactorization(Factorization kind, const FactorPattern<I>& pattern, TracedShape shape, bool relaxes,
+auto compileFactorization(Factorization kind, const FactorPattern<I>& pattern, BlockShape shape, bool relaxes,
                           Options options) {
   std::vector<Property> properties = canonicalPattern();
   properties.push_back(diagonal_positions("offsets", "indices", "diagonals"));
@@ -23,7 +22,7 @@ auto compileFactorization(Factorization kind, const FactorPattern<I>& pattern, T
   if (shape.size > 1) {
     // A packed plan would grow with the cube of the block size.
     options.form = Form::Direct;
-    options.thread_map.clear();
+    options.thread_map = kScalarLoop;
   }
   const bool gathers = !pattern.sourceOffsets.empty();
   const bool reordered = !pattern.order.empty();
@@ -37,21 +36,18 @@ auto compileFactorization(Factorization kind, const FactorPattern<I>& pattern, T
           if (gathers)
             loop("source", sourceOffsets[p], sourceOffsets[p + 1],
                  [&](const Int& q) { value += values[scalarOf(sources[q])]; });
-          return relaxes ? value / select(p == diagonals[i], omega * (2 - omega), 2 - omega) : value;
+          return relaxes ? relaxed(value, p == diagonals[i], omega) : value;
         };
         const TracedFactors<T, I> traced{offsets, indices, diagonals, factors};
         loop("i", 0, diagonals.size(), [&](const Int& i) {
-          loop(kEntryLoop, offsets[i], offsets[i + 1], [&](const Int& j) {
-            if (shape.size == 1) {
-              factors[j] = startingValue(i, j, [](const Int& p) { return p; });
-              return;
-            }
-            const auto block = TracedBlock<T>::local(shape);
-            repeat(shape, shape.area(), [&](const Int& k) {
-              block.values[k] = startingValue(i, j, [&](const Int& p) { return p * shape.area() + k; });
+          if (shape.size == 1)
+            loop(kEntryLoop, offsets[i], offsets[i + 1],
+                 [&](const Int& j) { factors[j] = startingValue(i, j, [](const Int& p) { return p; }); });
+          else
+            loop(kScalarLoop, offsets[i] * shape.area(), offsets[i + 1] * shape.area(), [&](const Int& j) {
+              factors[j] =
+                  startingValue(i, j / shape.area(), [&](const Int& p) { return p * shape.area() + j % shape.area(); });
             });
-            BlockSteps<T, I>{traced, shape}.at(j).assign(block);
-          });
           const Int reportedRow = reordered ? order[i] : i;
           if (kind == Factorization::Ic0)
             eliminateCholesky(traced, i, reportedRow);
@@ -61,7 +57,7 @@ auto compileFactorization(Factorization kind, const FactorPattern<I>& pattern, T
             eliminateLu(BlockSteps<T, I>{traced, shape}, kind, i, reportedRow);
         });
       },
-      std::move(options), kind, pattern.storage, gathers, reordered, relaxes, shape.size, shape.layout, shape.unrolled);
+      std::move(options), kind, pattern.storage, gathers, reordered, relaxes, shape.size, shape.layout);
 }
 
 }  // namespace
@@ -79,7 +75,7 @@ struct Factorizer<T, I>::State {
 template <MatrixValue T, MatrixIndex I>
 Factorizer<T, I>::Factorizer(const BlockMatrixView<T, I>& matrix, const Preconditioning& kind, Options options,
                              Stream stream) {
-  const TracedShape shape(matrix.shape, deviceOf(options).facts().target);
+  const BlockShape shape = matrix.shape;
   const std::size_t values = matrix.blocks.indices.size() * shape.area();
   BlockMatrixView<T, I> withoutValues = matrix;
   withoutValues.blocks.values = ofSize<const T>(values);

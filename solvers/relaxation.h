@@ -20,6 +20,12 @@ Real<T> checkedOmega(double omega) {
   return rounded;
 }
 
+/// An entry of the matrix whose LU factors without updates are those of SSOR with `omega`.
+template <class T>
+Var<T> relaxed(const Var<T>& entry, const Bool& isDiagonal, const Var<Real<T>>& omega) {
+  return entry / select(isDiagonal, omega * (2 - omega), 2 - omega);
+}
+
 inline void requireRows(Storage storage) {
   if (storage != Storage::Csr)
     throw InputError("a sweep goes row by row, so it needs CSR; convert the matrix with lcd::withStorage");
