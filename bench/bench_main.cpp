@@ -84,6 +84,9 @@ class Bench {
 
     const DeviceMatrix matrix(testbed_.device(), problem.matrix);
     row.lcd = testbed_.measure(trial.settingOf(op.fullName(), op.plan, matrix.view, arguments_.options), trial);
+    if (op.setup == Setup::Planning && row.lcd.iterations > 0)
+      row.kept =
+          testbed_.measure(testbed_.plan(trial.settingOf("", op.plan, matrix.view, arguments_.options, true)), trial);
   }
 
   const Workload& workload_;

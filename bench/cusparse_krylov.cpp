@@ -3,6 +3,7 @@
 #include <cublas_v2.h>
 #include <dlfcn.h>
 
+#include <chrono>
 #include <cmath>
 
 #include "bench/cusparse_routines.h"
@@ -12,6 +13,9 @@ namespace lcd::bench {
 namespace {
 
 using DeviceVector = DeviceArray<double>;
+
+/// Jacobi's iterations are cheap, and it needs many more.
+constexpr int kMoreForJacobi = 5;
 
 /// cuBLAS takes long to load, so that waits until an operation needs it.
 class Blas {
@@ -84,7 +88,7 @@ struct Krylov {
   }
 
   void conjugateGradients() {
-    for (double rho = 0; iterations < problem.mostIterations;) {
+    for (double rho = 0; iterations < mostIterations;) {
       precondition(r);
       const double old = std::exchange(rho, blas.dot(r, z));
       iterations++ == 0 ? copy(z, p) : blas.blend(z, rho / old, p);
@@ -100,7 +104,7 @@ struct Krylov {
     const DeviceVector& shadow = operands.input;
     double alpha = 0;
     double omega = 0;
-    for (double rho = 0; iterations < problem.mostIterations;) {
+    for (double rho = 0; iterations < mostIterations;) {
       const double old = std::exchange(rho, blas.dot(shadow, r));
       if (iterations++ == 0) {
         copy(r, p);
@@ -132,6 +136,7 @@ struct Krylov {
   /// `to` = A p for CG, and A z for BiCGStab.
   std::function<void(DeviceVector& to)> multiply;
   std::function<void(DeviceVector& values)> update;
+  std::int64_t mostIterations = problem.mostIterations;
   double threshold = 0;
   std::int64_t iterations = 0;
 };
@@ -147,13 +152,13 @@ void planProduct(Krylov& k, const Library& library, const SharedMatrix& matrix) 
 }
 
 /// `factors` has the pattern to factorize, and takes `values`.
-void planIncomplete(Krylov& k, const Library& library, const SharedMatrix& factors, const DeviceVector& values) {
+void planIncomplete(Krylov& k, const Library& library, const SharedMatrix& factors, const DeviceVector& values,
+                    cusparseSolvePolicy_t policy) {
   const Device& device = k.operands.device;
   const bool isCg = k.problem.method == Method::Cg;
   copy(values, factors->values);
-  const Routine factorization =
-      planFactorization(library, isCg ? Factorization::Ic0 : Factorization::Ilu0, CUSPARSE_SOLVE_POLICY_USE_LEVEL,
-                        factors, factors->values.data(), device);
+  const Routine factorization = planFactorization(library, isCg ? Factorization::Ic0 : Factorization::Ilu0, policy,
+                                                  factors, factors->values.data(), device);
   factorization.run();
   const Reading first{.storage = Storage::Csr,
                       .triangle = Triangle::Lower,
@@ -169,6 +174,23 @@ void planIncomplete(Krylov& k, const Library& library, const SharedMatrix& facto
     down();
     up();
   };
+}
+
+/// The policy changes nothing but the set-up, so the quicker is found without solving with both.
+cusparseSolvePolicy_t quickerPolicy(const Library& library, Factorization kind, const SharedMatrix& factors,
+                                    const DeviceVector& values, const Device& device) {
+  const auto timeOf = [&](cusparseSolvePolicy_t policy) {
+    copy(values, factors->values);
+    device.synchronize();
+    const auto start = std::chrono::steady_clock::now();
+    const Routine routine = planFactorization(library, kind, policy, factors, factors->values.data(), device);
+    routine.run();
+    device.synchronize();
+    return std::chrono::steady_clock::now() - start;
+  };
+  // The first time loads the kernels.
+  const auto leastOf = [&](cusparseSolvePolicy_t policy) { return std::min(timeOf(policy), timeOf(policy)); };
+  return std::ranges::min({CUSPARSE_SOLVE_POLICY_USE_LEVEL, CUSPARSE_SOLVE_POLICY_NO_LEVEL}, {}, leastOf);
 }
 
 void planBlocks(Krylov& k, const Library& library, const SharedMatrix& a, cusparseSolvePolicy_t policy) {
@@ -248,6 +270,7 @@ std::vector<Setting> krylovSettings(const Library& library, const Problem& probl
     Vector reciprocals = diagonalOf(problem.matrix);
     for (double& value : reciprocals) value = 1 / value;
     return {setting("Jacobi CG", [=, inverse = std::make_shared<DeviceVector>(device, reciprocals)](Krylov& k) {
+      k.mostIterations *= kMoreForJacobi;
       planProduct(k, library, matrix);
       k.precondition = [inverse, &k](DeviceVector& from) { k.blas.scale(*inverse, from, k.z); };
     })};
@@ -257,9 +280,11 @@ std::vector<Setting> krylovSettings(const Library& library, const Problem& probl
       std::make_shared<DeviceMatrix>(device, isCg ? triangleOf(problem.matrix, Triangle::Lower) : problem.matrix);
   const auto values = std::make_shared<DeviceVector>(device, factors->values.size());
   copy(factors->values, *values);
+  const cusparseSolvePolicy_t policy =
+      quickerPolicy(library, isCg ? Factorization::Ic0 : Factorization::Ilu0, factors, *values, device);
   return {setting(isCg ? "csric02, SpSV and SpMV" : "csrilu02, SpSV and SpMV", [=](Krylov& k) {
     planProduct(k, library, matrix);
-    planIncomplete(k, library, factors, *values);
+    planIncomplete(k, library, factors, *values, policy);
   })};
 }
 

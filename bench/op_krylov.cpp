@@ -1,6 +1,7 @@
 // Whole solves of A x = b, beside the same method in Eigen on one core.
 
 #include <fmt/format.h>
+#include <tbb/parallel_for.h>
 
 #include <Eigen/IterativeLinearSolvers>
 #include <algorithm>
@@ -92,15 +93,22 @@ Routine plan(const Problem& problem, const MatrixView<>& matrix, Operands& opera
           .update = [solver](DeviceArray<double>& values) { solver.update({}, values); },
           .iterations = [iterations] { return *iterations; },
           .bytes = solver.bytes(),
-          .plan = solver.plan()};
+          .plan = solver.plan(),
+          .lastPlan = [solver] { return solver.plan(); }};
 }
 
 double relativeResidual(const Problem& problem, const Routine&, std::span<const double> x) {
   const Matrix& stored = (problem.updated ? *problem.updated : problem).matrix;
-  const Vector product =
-      problem.shape.size == 1 ? multiply(stored, x) : multiply(withoutBlocks(BlockMatrix<>{stored, problem.shape}), x);
+  using Block = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+  const std::ptrdiff_t size = problem.shape.size;
+  Eigen::VectorXd product = Eigen::VectorXd::Zero(std::ssize(x));
+  tbb::parallel_for(0, stored.rows, [&](int row) {
+    for (int p = stored.offsets[row]; p < stored.offsets[row + 1]; ++p)
+      product.segment(row * size, size) += Block::Map(&stored.values[p * size * size], size, size)
+                                               .lazyProduct(Eigen::VectorXd::Map(&x[stored.indices[p] * size], size));
+  });
   const auto b = Eigen::VectorXd::Map(problem.input.data(), std::ssize(x));
-  return (b - Eigen::VectorXd::Map(product.data(), b.size())).norm() / b.norm();
+  return (b - product).norm() / b.norm();
 }
 
 /// -1 off the diagonal, and on it as many as the longest row has.

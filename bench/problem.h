@@ -96,6 +96,8 @@ struct Routine {
   std::size_t bytes = 0;
   /// Only lcd has one.
   std::optional<PlanBase> plan;
+  /// The one after a run, if a run may plan anew.
+  std::function<std::optional<PlanBase>()> lastPlan;
 };
 
 /// One way to configure an implementation. Planning time is the time that `plan` takes.

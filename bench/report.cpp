@@ -71,6 +71,10 @@ Json toJson(const Row& row, const DeviceFacts& device) {
                        {"terms", staged->terms},
                        {"growth", staged->growth},
                        {"fell_back", staged->fell_back}};
+  if (row.kept.schedule) {
+    addSide(json, "kept", row.kept);
+    json["kept_form"] = toString(row.kept.schedule->form);
+  }
   json["baseline"] = textOrNull(row.baseline.name);
   addSide(json, "baseline", row.baseline.best);
   json["baseline_setting"] = textOrNull(row.baseline.best.setting);
@@ -111,9 +115,11 @@ std::string remarkOn(const Row& row) {
   const Measurement& base = row.baseline.best;
   std::string text = toString(*row.lcd.schedule);
   if (row.lcd.stages && row.lcd.stages->fell_back) text = "FELL BACK: " + text;
-  if (std::isnan(row.lcd.iterationMicroseconds)) return text;
-  return fmt::format("{}/{} iterations of {:.1f}/{:.1f} us; {}", row.lcd.iterations, base.iterations,
-                     row.lcd.iterationMicroseconds, base.iterationMicroseconds, text);
+  if (row.kept.schedule)
+    text = fmt::format("kept {}, {:.1f}/{:.1f} us each; {}", toString(row.kept.schedule->form),
+                       row.kept.iterationMicroseconds, base.iterationMicroseconds, text);
+  return row.lcd.iterations == 0 ? text
+                                 : fmt::format("{}/{} iterations; {}", row.lcd.iterations, base.iterations, text);
 }
 
 /// `rows` have one operation and one set, and none has failed.
@@ -122,7 +128,7 @@ void printSummaryOf(const std::vector<const Row*>& rows) {
   fmt::print(":");
   printMean(rows, first.baseline.name, &Row::speedup);
   printMean(rows, "per iteration",
-            [](const Row& row) { return row.baseline.best.iterationMicroseconds / row.lcd.iterationMicroseconds; });
+            [](const Row& row) { return row.baseline.best.iterationMicroseconds / row.kept.iterationMicroseconds; });
   printMean(rows, first.rival.setting, [](const Row& row) { return row.rival.microseconds / row.lcd.microseconds; });
   if (first.storage == Storage::Csc)
     printMean(rows, "its best of CSR and CSC", [](const Row& row) {
@@ -168,7 +174,7 @@ void Row::describe(const Problem& problem) {
 
 std::string Row::failure() const {
   if (!setupFailure.empty()) return setupFailure;
-  std::string text = lcd.ok() ? "" : "lcd: " + lcd.failure;
+  std::string text = lcd.ok() && kept.ok() ? "" : "lcd: " + (lcd.ok() ? kept : lcd).failure;
   if (!baseline.best.ok()) text += (text.empty() ? "" : "; ") + baseline.name + ": " + baseline.best.failure;
   return text;
 }

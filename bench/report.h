@@ -26,6 +26,8 @@ struct Row {
   /// That was no fault.
   bool excluded = false;
   Measurement lcd;
+  /// A whole solve by a solver that was set up beforehand, with default options.
+  Measurement kept;
   Baseline baseline;
   /// The baseline's time for the same triangle in CSR.
   double csrBaselineMicroseconds = Measurement::kUnknown;

@@ -63,9 +63,10 @@ std::vector<double> repeat(const std::function<double()>& call, Effort effort, s
 
 }  // namespace
 
-Setting Trial::settingOf(std::string name, const Planner& planner, const MatrixView<>& matrix, Options options) {
+Setting Trial::settingOf(std::string name, const Planner& planner, const MatrixView<>& matrix, Options options,
+                         bool isKept) {
   options.device = operands.device;
-  if (op.setup == Setup::Planning) options.expected_runs = op.runs;
+  if (op.setup == Setup::Planning && !isKept) options.expected_runs = op.runs;
   return {std::move(name), [=, this] { return planner(problem, matrix, operands, options); }};
 }
 
@@ -114,9 +115,10 @@ double Testbed::timeRuns(const Routine& routine, Trial& trial) const {
 
 void Testbed::conclude(Measurement& measurement, const std::vector<double>& times, const Routine& routine,
                        Trial& trial) {
-  if (routine.plan) {
-    routine.plan->wait();
-    measurement.stages = routine.plan->stages();
+  if (const std::optional<PlanBase> plan = routine.lastPlan ? routine.lastPlan() : routine.plan) {
+    plan->wait();
+    measurement.schedule = plan->schedule();
+    measurement.stages = plan->stages();
   }
   if (routine.iterations) measurement.iterations = routine.iterations();
   std::span<const double> output(trial.operands.output.data(), trial.operands.output.size());
@@ -141,6 +143,8 @@ Measurement Testbed::measure(const Planned& planned, Trial& trial) {
     // A first call that is this slow needed no warm-up.
     if (times[0] < effort_.microseconds * 10) times = repeat(call, effort_, kFewestRepeats);
     conclude(measurement, times, *planned.routine, trial);
+    if (measurement.iterations > 0)
+      measurement.iterationMicroseconds = measurement.microseconds / static_cast<double>(measurement.iterations);
   } catch (const std::exception& failure) {
     measurement.failure = failure.what();
   }

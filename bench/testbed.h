@@ -55,9 +55,10 @@ struct Trial {
   Trial(const Op& op, const Problem& problem, const Device& device)
       : op(op), problem(problem), operands(device, problem) {}
 
-  /// `planner` on `matrix`, which must outlive the setting. Where planning is timed, lcd is told how many runs follow.
-  [[nodiscard]] Setting settingOf(std::string name, const Planner& planner, const MatrixView<>& matrix,
-                                  Options options);
+  /// `planner` on `matrix`, which must outlive the setting. Where planning is timed, lcd is told how many runs follow,
+  /// unless the plan `isKept`.
+  [[nodiscard]] Setting settingOf(std::string name, const Planner& planner, const MatrixView<>& matrix, Options options,
+                                  bool isKept = false);
 
   const Op& op;
   const Problem& problem;
