@@ -42,7 +42,10 @@ bool LateValues::isSplittable(const TaskAnalysis& analysis) const {
   const auto fits = [&](Operation* op) {
     const bool isRepeated = reduction && reduction->isProperAncestor(op);
     if (isa<ir::StoreOp>(op)) stored.insert(op->getOperand(0));
-    if (isa<ir::AllocOp, scf::WhileOp>(op) || (isa<scf::ForOp>(op) && op != reduction)) return false;
+    if (isa<ir::AllocOp>(op) || (isa<scf::ForOp>(op) && op != reduction)) return false;
+    // A search runs whole before the wait.
+    if (isa<scf::WhileOp>(op) || op->getParentOfType<scf::WhileOp>() != tasks->getParentOfType<scf::WhileOp>())
+      return !contains(op) && !isa<ir::RequireOp>(op);
     if (analysis.awaits(op))
       return !contains(op->getParentOp()) && !contains(op->getOperand(1)) && !stored.contains(op->getOperand(0));
     if (!isRepeated || !contains(op)) return true;

@@ -11,7 +11,8 @@ namespace lcd::analysis {
 /// finish without waiting again, which lets the tasks of one warp depend on each other.
 class LateValues {
  public:
-  /// Empty unless the loop has owned arrays, and its tasks are branches and arithmetic around at most one reduction.
+  /// Empty unless the loop has owned arrays, and its tasks are branches, arithmetic and early searches around at most
+  /// one reduction.
   static std::optional<LateValues> of(const TaskAnalysis& analysis);
 
   [[nodiscard]] bool contains(Value value) const { return values_.contains(value); }

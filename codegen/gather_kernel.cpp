@@ -192,7 +192,7 @@ void GatherEmitter::emitOp(Operation* op) {
   if (isa<arith::DivFOp>(op) && late_.contains(op) && !late_.contains(op->getOperand(1)) &&
       !late_.contains(op->getParentOp()))
     return emitDivision(op);
-  if (late_.contains(op) ? !isEarlyPass : isEarlyPass || op->getNumRegions()) {
+  if (late_.contains(op) ? !isEarlyPass : isEarlyPass || isa<scf::IfOp>(op)) {
     if (auto store = dyn_cast<ir::StoreOp>(op); store && ownedArray(store.getArray()))
       publish(store.getArray(), encodeSlot(e, valueOf(store.getValue())));
     TaskEmitter::emitOp(op);

@@ -3,6 +3,7 @@
 #include "lcd/linear_solver.h"
 #include "lcd/load_matrix.h"
 #include "lcd/parallel.h"
+#include "test_support/test_data.h"
 #ifdef LCD_WITH_GPL
 #include "lcd/suitesparse.h"
 #endif
@@ -77,6 +78,24 @@ TEST_P(Systems, PreconditionersOrderingsAndBlocksAllCutTheIterations) {
   EXPECT_GT(iterationsOf(a, {.method = Method::Gmres, .iteration = {.restart = 4}}), withIc0);
 }
 
+// The counts are SciPy 1.18's for b = A times ones, with the same preconditioner, which GMRES has on the right.
+TEST_P(Systems, TakeAsManyIterationsAsAnotherImplementation) {
+  LCD_SKIP_IF_SIMULATED();
+  LCD_SKIP_WITHOUT_TEST_DATA("matrices");
+  for (const auto& [name, method, preconditioner, count] : {std::tuple{"bodyy5", Method::Cg, Ic0, 37},
+                                                            {"ex15", Method::Cg, Ssor, 140},
+                                                            {"epb1", Method::BiCgStab, Ilu0, 81},
+                                                            {"epb1", Method::Gmres, Ilu0, 166},
+                                                            {"sherman3", Method::Gmres, Ilu0, 407}}) {
+    const Matrix a = loadMatrix(testData(std::string("matrices/") + name + ".mtx.xz").string());
+    const Vector b = multiply(a, Vector(a.rows, 1));
+    Vector x(a.rows);
+    const SolveResult result = LinearSolver(a, {method, preconditioner}, onTarget({.expected_runs = 1})).solve(b, x);
+    EXPECT_LE(residualOf(a, x, b), 1e-8) << name;
+    EXPECT_NEAR(result.iterations, count, count * (method == Method::Cg ? 0.05 : 0.2)) << name;
+  }
+}
+
 TEST_P(Systems, WorkInOtherValueTypesAndIndexWidths) {
   LCD_SKIP_IF_SIMULATED();
   using Complex = std::complex<float>;
@@ -149,6 +168,66 @@ TEST_P(Systems, ThePreconditionerFollowsAnUpdateOrLagsOnPurpose) {
   EXPECT_THAT([&] { solver.update({}, zeros); }, throwsWith<LoopFailure>("zero pivot at row 0"));
   solver.update({}, first.values);
   EXPECT_EQ(solveCounting(solver, first).iterations, 1);
+}
+
+TEST_P(Systems, AutoFillsInAMissingDiagonalForIlu0) {
+  const Matrix saddle = fromRows({{4, 1, 1}, {2, 5, 3}, {1, 2, 0}});
+  const LinearSolver solver(saddle, {}, onTarget());
+  const SolveResult result = solveCounting(solver, saddle);
+  EXPECT_EQ(result.preconditioner, Ilu0);
+  EXPECT_EQ(result.iterations, 1);
+  EXPECT_THAT(result.abandoned, ElementsAre(HasSubstr("row 2 (counting from 0) has no diagonal entry; trying")));
+  const Matrix other = fromRows({{3, 2, 1}, {1, 7, 2}, {5, 1, 0}});
+  solver.update({}, other.values);
+  EXPECT_EQ(solveCounting(solver, other).iterations, 1);
+}
+
+TEST_P(Systems, XMayBeBEvenIfASecondMethodIsNeeded) {
+  Vector both{2, -1};
+  EXPECT_TRUE(LinearSolver(fromRows({{0, 1}, {-1, 0}}), {}, onTarget()).solve(both, both).converged());
+  EXPECT_TRUE(near(both, Vector{1, 2}, 1e6));
+}
+
+// On a GPU, a solver factorizes entry by entry, which a `Preconditioner` does not.
+TEST_P(Systems, AStepIsThatOfThePreconditionerOfTheSameKind) {
+  const auto check = [](const auto& a, PreconditionerChoice choice, Factorization kind) {
+    using T = std::decay_t<decltype(a.values[0])>;
+    SCOPED_TRACE(nameOf(choice));
+    const Vector counts = oneUpTo(static_cast<int>(a.rows));
+    const std::vector<T> b(counts.begin(), counts.end());
+    std::vector<T> expected = b;
+    Preconditioner(a, {kind, Ordering::Natural, 1.25}, {.expected_runs = 1, .device = Target::Cpu}).apply(b, expected);
+    std::vector<T> x(b.size());
+    LinearSolver(a,
+                 {.method = Method::Gmres, .preconditioner = choice, .omega = 1.25, .iteration = {.max_iterations = 1}},
+                 onTarget({.expected_runs = 1}))
+        .solve(b, x);
+    const T length = x.back() / expected.back();
+    for (std::size_t i = 0; i < x.size(); ++i) ASSERT_LT(std::abs(x[i] / length - expected[i]), 1e-11 * a.rows) << i;
+  };
+  // Zeros are not stored, so the pattern is not symmetric.
+  const Matrix lopsided = fromRows({{4, 0, 1, 2}, {1, 5, 0, 1}, {2, 3, 6, 1}, {0, 1, 2, 7}});
+  for (const Matrix& a : {lopsided, loadMatrix("gen:fem3-2"), normalized(arrow(sizeFor(device(), 700, 70)))}) {
+    check(a, Ilu0, Factorization::Ilu0);
+    check(a, Ic0, Factorization::Ic0);
+    check(a, Dilu, Factorization::Dilu);
+    check(a, Ssor, Factorization::Ssor);
+  }
+  check(scrambled(lopsided), Ilu0, Factorization::Ilu0);
+  auto a = loadMatrix<std::complex<double>, std::int64_t>("gen:27pt-3");
+  for (std::size_t p = 0; p < a.values.size(); ++p) a.values[p] *= std::polar(1.0, 0.5 * std::sin(1.0 * p));
+  check(normalized(symmetrized(a)), Ic0, Factorization::Ic0);
+}
+
+TEST_P(Systems, ASingleSolveOnAGpuPlansOnlyIfItProvesLong) {
+  if (GetParam() == Target::Cpu) GTEST_SKIP() << "a CPU packs from the start";
+  LCD_SKIP_IF_SIMULATED();
+  const Matrix a = loadMatrix("gen:laplace-5pt-160");
+  for (const auto& [tolerance, packs] : {std::pair{0.5, false}, {1e-10, true}}) {
+    const LinearSolver solver(a, {.iteration = {.tolerance = tolerance}}, onTarget({.expected_runs = 1}));
+    EXPECT_TRUE(solveCounting(solver, a).converged());
+    EXPECT_EQ(solver.plan().value().schedule().form != Form::Direct, packs);
+  }
 }
 
 TEST_P(Systems, AnOperatorOfTheCallersNeedsNoMatrixAndTheHostLooksRarely) {

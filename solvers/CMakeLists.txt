@@ -4,8 +4,10 @@ lcd_component(solvers
   checked_pattern.cpp
   conjugate_gradients.cpp
   direct_solver.cpp
+  entrywise_factors.cpp
   factor_pattern.cpp
   factorizer.cpp
+  forecast.cpp
   gauss_seidel.cpp
   gmres.cpp
   krylov.cpp
@@ -17,5 +19,5 @@ lcd_component(solvers
   triangular_solver.cpp)
 
 # These trace a loop once or enqueue it, for every type: optimising them would take long and gain nothing.
-set_source_files_properties(bicgstab.cpp block_solvers.cpp conjugate_gradients.cpp factorizer.cpp gmres.cpp krylov.cpp
-  PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(bicgstab.cpp block_solvers.cpp conjugate_gradients.cpp entrywise_factors.cpp
+  factorizer.cpp gmres.cpp krylov.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -8,8 +8,11 @@
 #include "lcd/direct_solver.h"
 #include "lcd/matrix_operations.h"
 #include "lcd/pattern_error.h"
+#include "matrices/segments.h"
+#include "solvers/entrywise_factors.h"
+#include "solvers/forecast.h"
 #include "solvers/instantiation.h"
-#include "solvers/loop_options.h"
+#include "solvers/iteration.h"
 #include "solvers/stored_matrix.h"
 #include "solvers/strategies.h"
 
@@ -22,6 +25,8 @@ namespace {
 /// A guess at how often one solve applies incomplete factors, and complete ones.
 constexpr std::int64_t kApplicationsPerSolve = 100;
 constexpr std::int64_t kRefinementsPerSolve = 2;
+/// So many solves, each with new values, repay a plan for the factorization.
+constexpr std::int64_t kManySolves = 100;
 
 /// A bad pivot, with what to do about it.
 class AdvisedFailure final : public LoopFailure {
@@ -35,6 +40,17 @@ template <class T, class I>
 bool isHermitianWithPositiveDiagonal(const SparseMatrix<T, I>& a) {
   return std::ranges::all_of(diagonalOf(a), [](T value) { return std::real(value) > 0; }) &&
          conjugateTransposed(a) == a;
+}
+
+/// With a zero wherever `a` stores no diagonal entry.
+template <class T, class I>
+SparseMatrix<T, I> withWholeDiagonal(const SparseMatrix<T, I>& a) {
+  SparseMatrix<T, I> whole = matrices::scatterEntries<T>(a.rows, a.cols, a.storage, [&](const auto& emit) {
+    matrices::forEachEntry(a, emit);
+    for (I i = 0; i < a.rows; ++i) emit(i, i, T{});
+  });
+  canonicalize(whole);
+  return whole;
 }
 
 template <class T, class I>
@@ -73,12 +89,14 @@ class LinearSolver<T, I>::State {
     std::optional<DeviceArray<T>> bestX;
     const auto copy = [&](T* to, const T* from) { device_.copy(to, from, x.size() * sizeof(T), stream); };
     if (hasChoice && x.data()) {
-      if (x.size() > 0 && x.data() == b.data()) throw InputError("x must not be b, since a second method may need b");
       copy(guess.emplace(device_, x.size()).data(), x.data());
+      if (x.data() == b.data() && x.size() == b.size()) b = *guess;
     }
+    stream_ = stream;
     std::optional<SolveResult> best;
     for (;;) {
       const Strategy strategy = strategies_[current_];
+      forecast_ = Forecast(toleranceOf<T>(settings_.iteration), settings_.iteration.max_iterations);
       SolveResult result{krylov_->solve(stream, b, x), strategy.method, strategy.preconditioner};
       if (const std::optional<PlanBase> applied = plan()) applied->wait();
       const bool isBest = !best || result.relative_residual < best->relative_residual;
@@ -108,32 +126,54 @@ class LinearSolver<T, I>::State {
     matrix_.update(stream, values);
     lagging_ = !factorizes && plan();
     if (!factorizes || !plan()) return;
-    if (preconditioner_) {
-      try {
-        preconditioner_->update(stream, matrix_.view().blocks.values);
-        preconditioner_->wait();
-        return;
-      } catch (const LoopFailure&) {
-        // Starting afresh meets the same pivot, and then moves on or reports it.
-        preconditioner_.reset();
+    if (completed_) completed_->update(stream, withWholeDiagonal(matrix_.toHost(stream)).values);
+    try {
+      if (entrywise_) return entrywise_->update(stream);
+      if (preconditioner_) {
+        preconditioner_->update(stream, toFactorize().view().blocks.values);
+        return preconditioner_->wait();
       }
+    } catch (const LoopFailure&) {
+      // Starting afresh meets the same pivot, and then moves on or reports it.
+      dropFactors();
     }
     startOrThrow(stream);
   }
 
   [[nodiscard]] std::optional<PlanBase> plan() const {
+    if (entrywise_) return entrywise_->plan();
     if (preconditioner_) return preconditioner_->plan();
     return direct_ ? std::optional(direct_->plan()) : std::nullopt;
   }
 
   [[nodiscard]] std::size_t bytes() const {
-    return matrix_.bytes() + (krylov_ ? krylov_->bytes() : 0) + (preconditioner_ ? preconditioner_->bytes() : 0) +
+    return matrix_.bytes() + (completed_ ? completed_->bytes() : 0) + (krylov_ ? krylov_->bytes() : 0) +
+           (preconditioner_ ? preconditioner_->bytes() : 0) + (entrywise_ ? entrywise_->bytes() : 0) +
            (direct_ ? direct_->plan().bytes() : 0);
   }
 
   std::mutex mutex;
 
  private:
+  void dropFactors() {
+    entrywise_.reset();
+    preconditioner_.reset();
+    direct_.reset();
+    completed_.reset();
+  }
+
+  [[nodiscard]] const StoredMatrix<T, I>& toFactorize() const { return completed_ ? *completed_ : matrix_; }
+
+  /// A single solve starts with the plan that is quickest to make, and asks for better ones as it proves long.
+  [[nodiscard]] bool plansOnTheWay() const { return options_.expected_runs == 1; }
+
+  void onProgress(std::int64_t iterations, double residual) {
+    if (settings_.iteration.on_progress) settings_.iteration.on_progress(iterations, residual);
+    if (!entrywise_ || !plansOnTheWay()) return;
+    const int applications = strategies_[current_].method == Method::BiCgStab ? 2 : 1;
+    entrywise_->expect(stream_, applications * forecast_.iterationsLeft(iterations, residual));
+  }
+
   void startOrThrow(Stream stream) {
     const std::exception_ptr failure = start(stream);
     if (!failure) return;
@@ -156,14 +196,23 @@ class LinearSolver<T, I>::State {
       };
       const bool isDirect = strategy.method == Method::Direct;
       if (const std::optional<std::int64_t> row = firstWithoutDiagonal(strategy)) {
-        const std::string cure = fmt::format("store one, or {}", cureFor(PreconditionerChoice::Jacobi));
-        giveUp(PatternError::noDiagonal(*row), std::make_exception_ptr(PatternError::noDiagonal(*row, cure)));
-        continue;
+        // Updates often fill such a place, as in a saddle-point problem.
+        if (settings_.preconditioner != PreconditionerChoice::Auto ||
+            strategy.preconditioner != PreconditionerChoice::Ilu0) {
+          const std::string cure = fmt::format("store one, or {}", cureFor(PreconditionerChoice::Jacobi));
+          giveUp(PatternError::noDiagonal(*row), std::make_exception_ptr(PatternError::noDiagonal(*row, cure)));
+          continue;
+        }
+        abandoned_.push_back(
+            fmt::format("{}: {}", strategy.name(),
+                        PatternError::noDiagonal(*row, "trying again with zeros for those missing").what()));
       }
+      IterationSettings iteration = settings_.iteration;
+      iteration.on_progress = std::bind_front(&State::onProgress, this);
       try {
         krylov_.emplace(strategy.method, matrix_.view().rows(),
                         std::bind_front(&StoredMatrix<T, I>::multiply, &matrix_), factorize(strategy, stream),
-                        settings_.iteration, device_);
+                        std::move(iteration), device_);
         return nullptr;
       } catch (const LoopFailure& error) {
         giveUp(error, isDirect ? std::current_exception()
@@ -171,8 +220,7 @@ class LinearSolver<T, I>::State {
       }
     }
     current_ = 0;
-    preconditioner_.reset();
-    direct_.reset();
+    dropFactors();
     return failure;
   }
 
@@ -188,8 +236,7 @@ class LinearSolver<T, I>::State {
     if (options.expected_runs)
       options.expected_runs =
           std::min(*options.expected_runs, kMostSolves) * (isDirect ? kRefinementsPerSolve : kApplicationsPerSolve);
-    if (std::exchange(lagging_, false) || strategy.preconditioner != factored_) preconditioner_.reset();
-    direct_.reset();
+    if (std::exchange(lagging_, false) || isDirect || strategy.preconditioner != factored_) dropFactors();
     factored_ = strategy.preconditioner;
     if (isDirect && matrix_.view().rows() > 0) {
       direct_.emplace(settings_.factorize(withNarrowIndices(matrix_.toHost(stream)), settings_.ordering), options,
@@ -201,7 +248,18 @@ class LinearSolver<T, I>::State {
     Preconditioning kind(static_cast<Factorization>(strategy.preconditioner),
                          settings_.ordering.value_or(Ordering::Natural), settings_.omega);
     kind.expected_factorizations = options_.expected_runs;
-    if (!preconditioner_) preconditioner_.emplace(matrix_.view(), kind, options, stream);
+    if (!completed_ && matrix_.firstWithoutDiagonal())
+      completed_.emplace(withWholeDiagonal(matrix_.toHost(stream)), device_, stream);
+    const StoredMatrix<T, I>& source = toFactorize();
+    if (!entrywise_ && !preconditioner_ && options_.expected_runs.value_or(1) < kManySolves)
+      entrywise_ = EntrywiseFactors<T, I>::of(source.view(), kind, plansOnTheWay() ? options_ : options, stream);
+    if (entrywise_) return [this](Stream on, ArrayView<const T> b, ArrayView<T> x) { entrywise_->apply(on, b, x); };
+    if (!preconditioner_) {
+      const BlockMatrix<T, I> pattern = source.patternOnHost(stream);
+      BlockMatrixView<T, I> matrix = pattern;
+      matrix.blocks.values = source.view().blocks.values;
+      preconditioner_.emplace(matrix, kind, options, stream);
+    }
     return [this](Stream on, ArrayView<const T> b, ArrayView<T> x) { preconditioner_->apply(on, b, x); };
   }
 
@@ -209,16 +267,23 @@ class LinearSolver<T, I>::State {
   Options options_;
   Device device_;
   StoredMatrix<T, I> matrix_;
+  /// The same with its whole diagonal, if the factors need that.
+  std::optional<StoredMatrix<T, I>> completed_;
   std::vector<Strategy> strategies_;
   std::size_t current_ = 0;
   std::vector<std::string> abandoned_;
-  /// What `preconditioner_` is, and whether the factors are of older values.
+  /// What the factors are, and whether they are of older values.
   PreconditionerChoice factored_ = PreconditionerChoice::None;
   bool lagging_ = false;
+  /// At most one of these is set.
+  std::unique_ptr<EntrywiseFactors<T, I>> entrywise_;
   std::optional<Preconditioner<T, I>> preconditioner_;
   std::optional<DirectSolver<T>> direct_;
   /// Empty after every strategy has failed.
   std::optional<KrylovSolver<T>> krylov_;
+  /// Of the solve under way.
+  Stream stream_;
+  Forecast forecast_;
 };
 
 template <MatrixValue T, MatrixIndex I>

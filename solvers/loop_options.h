@@ -16,6 +16,13 @@ inline constexpr std::string_view kZeroPivot = "zero pivot at row";
 
 inline Device deviceOf(const Options& options) { return options.device ? *options.device : Device(); }
 
+/// Whether a solver may choose how to run its loops on a GPU.
+inline bool leavesGpuFree(const Options& options) {
+  return deviceOf(options).facts().target != Target::Cpu && options.form == Form::Auto &&
+         options.execution_mode == ExecutionMode::Auto && options.dependence_protocol == DependenceProtocol::Auto &&
+         !options.n_warp && !options.scheduler;
+}
+
 /// The caller's constraints, with the options that describe a solver's own loop filled in.
 inline Options loopOptions(Options options, std::vector<std::string> argumentNames,
                            std::vector<Property> properties = {}) {

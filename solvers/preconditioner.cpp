@@ -59,9 +59,8 @@ void FactoredSolver<T, I>::factorize(const BlockMatrixView<T, I>& matrix, const 
   Preconditioning counted = kind;
   if (!kind.expected_factorizations)
     counted.expected_factorizations = 1 + options.expected_runs.value_or(10'000) / kRunsPerFactorization;
-  const bool isFree = options.form == Form::Auto && options.execution_mode == ExecutionMode::Auto && !options.scheduler;
-  if (kind.expected_factorizations == 1 && isFree && deviceOf(options).facts().target != Target::Cpu &&
-      !matrix.blocks.offsets.onDevice() && !matrix.blocks.indices.onDevice())
+  if (kind.expected_factorizations == 1 && leavesGpuFree(options) && !matrix.blocks.offsets.onDevice() &&
+      !matrix.blocks.indices.onDevice())
     remote_ = deviceOf(options);
   factorizer_.emplace(matrix, counted, remote_ ? Options{.device = Target::Cpu} : options, remote_ ? Stream() : stream);
   factors_ =

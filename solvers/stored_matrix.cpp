@@ -35,34 +35,39 @@ auto compileProduct(Storage storage, BlockShape shape, const Device& device) {
 
 template <MatrixValue T, MatrixIndex I>
 StoredMatrix<T, I>::StoredMatrix(const BlockMatrixView<T, I>& matrix, const Device& device, Stream stream)
-    : device_(device), values_(device, matrix.blocks.values.size()) {
-  const CheckedPattern<I> checked(matrix.shape.size == 1 ? matrix.blocks : patternOnly(matrix), device, stream);
+    : device_(device),
+      storage_(matrix.blocks.storage),
+      shape_(matrix.shape),
+      // An empty matrix may come without offsets.
+      offsets_(device, std::max<std::size_t>(matrix.blocks.offsets.size(), 1)),
+      indices_(device, matrix.blocks.indices.size()),
+      values_(device, matrix.blocks.values.size()) {
+  const CheckedPattern<I> checked(shape_.size == 1 ? matrix.blocks : patternOnly(matrix), device, stream,
+                                  Diagonal::Stored);
   checked.requireSquare("a solver");
-  const PatternView<I>& view = checked.view();
-  const auto n = static_cast<I>(view.rows);
-  pattern_ = {
-      {n, n, view.storage, {view.offsets.begin(), view.offsets.end()}, {view.indices.begin(), view.indices.end()}},
-      matrix.shape};
   firstWithoutDiagonal_ = checked.firstWithoutDiagonal();
+  device.copy(offsets_.data(), checked.offsets().data(), offsets_.size() * sizeof(I), stream);
+  device.copy(indices_.data(), checked.indices().data(), indices_.size() * sizeof(I), stream);
   update(stream, matrix.blocks.values);
   const ArrayView<T> vector = ofSize<T>(matrix.rows());
-  // Pattern arrays that are on the device already need no upload.
-  const bool there = matrix.blocks.offsets.onDevice() && matrix.blocks.indices.onDevice() && n > 0;
-  const MatrixView<T, I> blocks = there ? matrix.blocks : pattern_.blocks;
-  product_ = compileProduct<T, I>(view.storage, matrix.shape, device)
-                 .plan(stream, blocks.offsets, blocks.indices, values_, vector, vector);
+  product_ = compileProduct<T, I>(storage_, shape_, device).plan(stream, offsets_, indices_, values_, vector, vector);
 }
 
 template <MatrixValue T, MatrixIndex I>
 BlockMatrixView<T, I> StoredMatrix<T, I>::view() const {
-  BlockMatrixView<T, I> view = pattern_;
-  view.blocks.values = values_;
-  return view;
+  const auto n = static_cast<I>(offsets_.size() - 1);
+  return {{n, n, storage_, offsets_, indices_, values_}, shape_};
+}
+
+template <MatrixValue T, MatrixIndex I>
+BlockMatrix<T, I> StoredMatrix<T, I>::patternOnHost(Stream stream) const {
+  const auto n = static_cast<I>(offsets_.size() - 1);
+  return {{n, n, storage_, offsets_.toHost(stream), indices_.toHost(stream)}, shape_};
 }
 
 template <MatrixValue T, MatrixIndex I>
 SparseMatrix<T, I> StoredMatrix<T, I>::toHost(Stream stream) const {
-  BlockMatrix<T, I> matrix = pattern_;
+  BlockMatrix<T, I> matrix = patternOnHost(stream);
   matrix.blocks.values = values_.toHost(stream);
   SparseMatrix<T, I> scalars = matrix.shape.size == 1 ? std::move(matrix.blocks) : withoutBlocks(matrix);
   canonicalize(scalars);

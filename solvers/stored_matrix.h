@@ -5,18 +5,22 @@
 
 namespace lcd::solvers {
 
-/// A square matrix of a solver's own: its pattern on the host, its values on the device, and its product with a vector.
+/// A square matrix of a solver's own on the device, and its product with a vector.
 template <MatrixValue T, MatrixIndex I>
 class StoredMatrix {
  public:
   StoredMatrix(const BlockMatrixView<T, I>& matrix, const Device& device, Stream stream);
 
   [[nodiscard]] BlockMatrixView<T, I> view() const;
+  /// Without values.
+  [[nodiscard]] BlockMatrix<T, I> patternOnHost(Stream stream) const;
   /// Canonical, and without blocks.
   [[nodiscard]] SparseMatrix<T, I> toHost(Stream stream) const;
   /// The first row, or row of blocks, that stores no diagonal entry.
   [[nodiscard]] std::optional<std::int64_t> firstWithoutDiagonal() const { return firstWithoutDiagonal_; }
-  [[nodiscard]] std::size_t bytes() const { return values_.size() * sizeof(T) + product_->bytes(); }
+  [[nodiscard]] std::size_t bytes() const {
+    return (offsets_.size() + indices_.size()) * sizeof(I) + values_.size() * sizeof(T) + product_->bytes();
+  }
 
   /// Waits.
   void update(Stream stream, ArrayView<const T> values);
@@ -24,8 +28,11 @@ class StoredMatrix {
 
  private:
   Device device_;
-  BlockMatrix<T, I> pattern_;
+  Storage storage_;
+  BlockShape shape_;
   std::optional<std::int64_t> firstWithoutDiagonal_;
+  DeviceArray<I> offsets_;
+  DeviceArray<I> indices_;
   DeviceArray<T> values_;
   std::optional<Plan<detail::TypeList<ArrayView<const T>, ArrayView<const T>, ArrayView<T>>, detail::TypeList<>>>
       product_;
