@@ -37,7 +37,12 @@ class Bench {
   void compileAhead(const Op& op, const Problem& problem) const {
     if (!testbed_.hasVendor() || op.work(problem.matrix) + problem.input.size() > kSmallWork) return;
     Trial trial(op, problem, testbed_.device());
-    std::ignore = testbed_.plan(trial.settingOf("", op.plan, problem.matrix, arguments_.options));
+    const Planned planned = testbed_.plan(trial.settingOf("", op.plan, problem.matrix, arguments_.options));
+    if (!planned.routine || !planned.routine->iterations) return;
+    // A whole solve plans again as it goes.
+    trial.operands.setOutputTo(trial.operands.start);
+    planned.routine->run();
+    std::ignore = testbed_.plan(trial.settingOf("", op.plan, problem.matrix, arguments_.options, true));
   }
 
   void visit(const LoadedMatrix& loaded) {
