@@ -78,13 +78,13 @@ TEST_P(Systems, PreconditionersOrderingsAndBlocksAllCutTheIterations) {
   EXPECT_GT(iterationsOf(a, {.method = Method::Gmres, .iteration = {.restart = 4}}), withIc0);
 }
 
-// The counts are SciPy 1.18's for b = A times ones, with the same preconditioner, which GMRES has on the right.
+// The counts are SciPy 1.10's for b = A times ones, with the same preconditioner, which GMRES has on the right.
 TEST_P(Systems, TakeAsManyIterationsAsAnotherImplementation) {
   LCD_SKIP_IF_SIMULATED();
   LCD_SKIP_WITHOUT_TEST_DATA("matrices");
   for (const auto& [name, method, preconditioner, count] : {std::tuple{"bodyy5", Method::Cg, Ic0, 37},
                                                             {"ex15", Method::Cg, Ssor, 140},
-                                                            {"epb1", Method::BiCgStab, Ilu0, 81},
+                                                            {"epb1", Method::BiCgStab, Ilu0, 82},
                                                             {"epb1", Method::Gmres, Ilu0, 166},
                                                             {"sherman3", Method::Gmres, Ilu0, 407}}) {
     const Matrix a = loadMatrix(testData(std::string("matrices/") + name + ".mtx.xz").string());
