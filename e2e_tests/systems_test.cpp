@@ -207,7 +207,9 @@ TEST_P(Systems, AStepIsThatOfThePreconditionerOfTheSameKind) {
   };
   // Zeros are not stored, so the pattern is not symmetric.
   const Matrix lopsided = fromRows({{4, 0, 1, 2}, {1, 5, 0, 1}, {2, 3, 6, 1}, {0, 1, 2, 7}});
-  for (const Matrix& a : {lopsided, loadMatrix("gen:fem3-2"), normalized(arrow(sizeFor(device(), 700, 70)))}) {
+  // This one has enough entries to be sorted by level.
+  const Matrix mesh = normalized(symmetrized(loadMatrix(sizeFor<std::string>(device(), "gen:fem3-13", "gen:fem3-4"))));
+  for (const Matrix& a : {lopsided, mesh, normalized(arrow(sizeFor(device(), 700, 70)))}) {
     check(a, Ilu0, Factorization::Ilu0);
     check(a, Ic0, Factorization::Ic0);
     check(a, Dilu, Factorization::Dilu);

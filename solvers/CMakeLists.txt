@@ -4,6 +4,7 @@ lcd_component(solvers
   checked_pattern.cpp
   conjugate_gradients.cpp
   direct_solver.cpp
+  entry_order.cpp
   entrywise_factors.cpp
   factor_pattern.cpp
   factorizer.cpp
@@ -19,5 +20,5 @@ lcd_component(solvers
   triangular_solver.cpp)
 
 # These trace a loop once or enqueue it, for every type: optimising them would take long and gain nothing.
-set_source_files_properties(bicgstab.cpp block_solvers.cpp conjugate_gradients.cpp entrywise_factors.cpp
-  factorizer.cpp gmres.cpp krylov.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(bicgstab.cpp block_solvers.cpp conjugate_gradients.cpp entry_order.cpp
+  entrywise_factors.cpp factorizer.cpp gmres.cpp krylov.cpp PROPERTIES COMPILE_OPTIONS -O0)

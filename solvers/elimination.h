@@ -127,11 +127,7 @@ void eliminateLu(const auto& steps, Factorization kind, const Int& i, const Int&
   steps.finish(i, reportedRow);
 }
 
-template <class T>
-Var<T> rootOfPivot(const Var<T>& pivot, const Int& reportedRow) {
-  require(real(pivot) > 0, "IC0 breaks down: the pivot is not positive at row", reportedRow);
-  return Var<T>(sqrt(real(pivot)));
-}
+inline constexpr std::string_view kIc0Breakdown = "IC0 breaks down: the pivot is not positive at row";
 
 /// Turns row i of the lower triangle into that of its IC0 factor.
 template <class T, class I>
@@ -148,7 +144,8 @@ void eliminateCholesky(const TracedFactors<T, I>& f, const Int& i, const Int& re
     f.values[p] = entry;
     pivot -= entry * conj(entry);
   });
-  f.values[diagonal] = rootOfPivot(pivot, reportedRow);
+  require(real(pivot) > 0, kIc0Breakdown, reportedRow);
+  f.values[diagonal] = Var<T>(sqrt(real(pivot)));
 }
 
 }  // namespace lcd::solvers

@@ -9,21 +9,27 @@
 namespace lcd::solvers {
 namespace {
 
-/// The built-in choice, but for the lanes of a direct task, whose loop is known here to have so many terms on average.
-class LanesForTerms final : public Scheduler {
+/// Enough for a triangle's mean row to be in flight at once.
+int lanesFor(const auto& matrix, const DeviceFacts& device) {
+  constexpr std::size_t kTermsPerLane = 4;
+  const std::size_t terms = matrix.indices.size() / matrix.rows / 2;
+  return static_cast<int>(
+      std::min<std::size_t>(std::bit_ceil((terms + kTermsPerLane - 1) / kTermsPerLane), device.lanes / 2));
+}
+
+/// The built-in choice, but for the lanes of a direct task, which that guesses from the sizes of the arrays.
+class WithLanes final : public Scheduler {
  public:
-  explicit LanesForTerms(std::size_t terms) : terms_(terms) {}
+  explicit WithLanes(int lanes) : lanes_(lanes) {}
 
   [[nodiscard]] Schedule choose(const SchedulingProblem& problem) const override {
     Schedule schedule = problem.propose();
-    if (schedule.form != Form::Direct) return schedule;
-    const std::size_t lanes = std::bit_ceil((terms_ + schedule.unroll - 1) / schedule.unroll);
-    schedule.lanes_per_task = static_cast<int>(std::min<std::size_t>(lanes, problem.device.lanes / 2));
+    if (schedule.form == Form::Direct) schedule.lanes_per_task = lanes_;
     return schedule;
   }
 
  private:
-  std::size_t terms_;
+  int lanes_;
 };
 
 /// The indices of the rows and then those of the columns, as one array.
@@ -38,52 +44,73 @@ struct RowsThenColumns {
   Pattern<I> columns;
 };
 
-template <class I>
-struct TracedEntries {
-  [[nodiscard]] Positions row(const Int& i) const { return {offsets[i], offsets[i + 1]}; }
-  /// Where the entry across the diagonal from p is, if it is stored.
-  [[nodiscard]] Int mirrorOf(const Int& p) const { return lowerBound(indices, row(indices[p]), rows[p]); }
+bool takesUpdatesFromColumns(Factorization kind) { return kind == Factorization::Ilu0 || kind == Factorization::Dilu; }
 
+template <class T, class I>
+struct TracedEntries {
+  /// Where `work` has entry p, which is in that row.
+  [[nodiscard]] Int placeOf(const Int& p, const Int& row) const { return isReordered ? p + shifts[row] : p; }
+
+  // The pattern makes the comparisons with `own` true. They are there for the proof that a task reads only earlier
+  // ones.
+
+  void subtractProduct(Var<T>& sum, const Int& own, const Int& left, const Int& right) const {
+    when(max(left, right) < own,
+         [&] { sum -= work[left] * (kind == Factorization::Ic0 ? conj(work[right]) : work[right]); });
+  }
+
+  /// Turns the matrix's value of entry p into the factors'.
+  void eliminate(const Int& own, const Int& p, Var<T> sum) const {
+    const Int i = rows[p];
+    const Int j = indices[p];
+    if (kind == Factorization::Ic0) {
+      forEachMatch(
+          indices, {offsets[i], select(j <= i, p, offsets[i])}, {offsets[j], diagonals[j]},
+          [&](const Int& left, const Int& right) { subtractProduct(sum, own, placeOf(left, i), placeOf(right, j)); });
+    } else if (takesUpdatesFromColumns(kind)) {
+      const Int end = kind == Factorization::Ilu0 ? min(p, diagonals[i]) : select(j == i, p, offsets[i]);
+      forEachMatch(RowsThenColumns<I>{indices, columnIndices}, {offsets[i], end},
+                   {indices.size() + columnOffsets[j], indices.size() + columnOffsets[j + 1]},
+                   [&](const Int& left, const Int& above) {
+                     subtractProduct(sum, own, placeOf(left, i),
+                                     placeOf(columnPositions[above - indices.size()], indices[left]));
+                   });
+    }
+    const Int pivot = placeOf(diagonals[j], j);
+    when(j < i && pivot < own, [&] { sum /= work[pivot]; });
+    if (kind == Factorization::Ic0) when(j == i, [&] { sum = Var<T>(sqrt(real(sum))); });
+    work[own] = sum;
+  }
+
+  /// Pivots are checked here, so that the first bad row is reported whatever the order of elimination.
+  [[nodiscard]] Var<T> finished(const Int& p) const {
+    const Int i = rows[p];
+    const Int j = indices[p];
+    Var<T> value;
+    const auto takeOwn = [&] { value = work[placeOf(p, i)]; };
+    if (kind == Factorization::Ic0) {
+      when(j <= i, takeOwn,
+           [&] { value = conj(work[placeOf(lowerBound(indices, {offsets[j], offsets[j + 1]}, i), j)]); });
+      require(j != i || real(value) > 0, kIc0Breakdown, i);
+    } else {
+      takeOwn();
+      require(j != i || value != T{}, kZeroPivot, i);
+    }
+    return value;
+  }
+
+  Factorization kind;
+  bool isReordered;
   Pattern<I> offsets;
   Pattern<I> indices;
   Pattern<I> rows;
   Pattern<I> diagonals;
+  Pattern<I> columnOffsets;
+  Pattern<I> columnIndices;
+  Pattern<I> columnPositions;
+  Pattern<I> shifts;
+  Out<T> work;
 };
-
-// The pattern makes the comparisons with p below true. They are there for the proof that a task reads only earlier
-// ones.
-
-template <class T>
-void subtractProduct(Var<T>& sum, const Out<T>& f, const Int& p, const Int& left, const Int& right, bool conjugates) {
-  when(max(left, right) < p, [&] { sum -= f[left] * (conjugates ? conj(f[right]) : f[right]); });
-}
-
-/// Finishes entry p, if it is left of the diagonal.
-template <class T, class I>
-void divideByColumnPivot(Var<T>& sum, const TracedEntries<I>& a, const Out<T>& f, const Int& p) {
-  const Int pivot = a.diagonals[a.indices[p]];
-  when(a.indices[p] < a.rows[p] && pivot < p, [&] { sum /= f[pivot]; });
-}
-
-template <class T, class I>
-void choleskyByEntries(const TracedEntries<I>& a, const In<T>& values, const Out<T>& factors) {
-  const Array<T> lower(factors.size());
-  loop("i", 0, factors.size(), [&](const Int& p) {
-    const Int i = a.rows[p];
-    const Int j = a.indices[p];
-    Var<T> sum = values[p];
-    forEachMatch(a.indices, {a.offsets[i], select(j <= i, p, a.offsets[i])}, {a.offsets[j], a.diagonals[j]},
-                 [&](const Int& left, const Int& right) { subtractProduct(sum, lower, p, left, right, true); });
-    divideByColumnPivot(sum, a, lower, p);
-    when(j == i, [&] { sum = rootOfPivot(sum, i); });
-    lower[p] = sum;
-  });
-  loop("i", 0, factors.size(), [&](const Int& p) {
-    when(a.indices[p] <= a.rows[p], [&] { factors[p] = lower[p]; }, [&] { factors[p] = conj(lower[a.mirrorOf(p)]); });
-  });
-}
-
-bool takesUpdatesFromColumns(Factorization kind) { return kind == Factorization::Ilu0 || kind == Factorization::Dilu; }
 
 }  // namespace
 
@@ -96,6 +123,7 @@ auto EntrywiseFactors<T, I>::of(const BlockMatrixView<T, I>& matrix, const Preco
     return nullptr;
   std::unique_ptr<EntrywiseFactors> factors(new EntrywiseFactors(matrix.blocks, kind, options));
   if (!factors->indexEntries(stream)) return nullptr;
+  factors->orderEntriesIfMany(stream);
   factors->factorize(stream);
   factors->plan_ = factors->planApplication(stream);
   return factors;
@@ -108,8 +136,28 @@ EntrywiseFactors<T, I>::EntrywiseFactors(const MatrixView<T, I>& matrix, const P
       options_(std::move(options)),
       rows_(deviceOf(options_), matrix.indices.size()),
       diagonals_(deviceOf(options_), matrix.rows),
-      factors_(deviceOf(options_), matrix.indices.size()) {
-  options_.scheduler = std::make_shared<LanesForTerms>(matrix.indices.size() / matrix.rows / 2);
+      factors_(deviceOf(options_), matrix.indices.size()) {}
+
+template <MatrixValue T, MatrixIndex I>
+Options EntrywiseFactors<T, I>::directOptions() const {
+  return {.scheduler = std::make_shared<WithLanes>(lanesFor(matrix_, deviceOf(options_).facts())),
+          .form = Form::Direct,
+          .device = options_.device};
+}
+
+template <MatrixValue T, MatrixIndex I>
+void EntrywiseFactors<T, I>::orderEntriesIfMany(Stream stream) {
+  // Sorting costs about as much as filling the device this many times.
+  constexpr std::int64_t kWaves = 32;
+  const DeviceFacts device = deviceOf(options_).facts();
+  if (std::ssize(matrix_.indices) * lanesFor(matrix_, device) <=
+      kWaves * device.multiprocessors * device.max_threads_per_block)
+    return;
+  // Idle lanes cost nothing while the device has room for them.
+  options_.scheduler = directOptions().scheduler;
+  if (kind_.kind == Factorization::Ssor) return;
+  order_.emplace(matrix_.offsets, matrix_.indices, diagonals_, kind_.kind == Factorization::Ic0, directOptions(),
+                 stream);
 }
 
 template <MatrixValue T, MatrixIndex I>
@@ -145,39 +193,33 @@ bool EntrywiseFactors<T, I>::indexEntries(Stream stream) {
 template <MatrixValue T, MatrixIndex I>
 void EntrywiseFactors<T, I>::factorize(Stream stream) {
   const Factorization kind = kind_.kind;
+  const bool isReordered = order_.has_value();
+  Options options = directOptions();
+  // SSOR has no terms for lanes to share.
+  if (kind == Factorization::Ssor) options.scheduler = nullptr;
   const auto eliminate = parallelOnce(
       [&](const Pattern<I>& offsets, const Pattern<I>& indices, const Pattern<I>& rows, const Pattern<I>& diagonals,
           const Pattern<I>& columnOffsets, const Pattern<I>& columnIndices, const Pattern<I>& columnPositions,
-          const In<T>& values, const Out<T>& factors, const Var<Real<T>>& omega) {
-        const TracedEntries<I> a{offsets, indices, rows, diagonals};
-        if (kind == Factorization::Ic0) return choleskyByEntries(a, values, factors);
-        loop("i", 0, factors.size(), [&](const Int& p) {
-          const Int i = rows[p];
-          const Int j = indices[p];
-          Var<T> sum = kind == Factorization::Ssor ? relaxed(values[p], j == i, omega) : values[p];
-          if (takesUpdatesFromColumns(kind)) {
-            const Int end = kind == Factorization::Ilu0 ? min(p, diagonals[i]) : select(j == i, p, offsets[i]);
-            forEachMatch(RowsThenColumns<I>{indices, columnIndices}, {offsets[i], end},
-                         {indices.size() + columnOffsets[j], indices.size() + columnOffsets[j + 1]},
-                         [&](const Int& left, const Int& above) {
-                           subtractProduct(sum, factors, p, left, columnPositions[above - indices.size()], false);
-                         });
-          }
-          divideByColumnPivot(sum, a, factors, p);
-          require(j != i || sum != T{}, kZeroPivot, i);
-          factors[p] = sum;
+          const Pattern<I>& entries, const Pattern<I>& shifts, const In<T>& values, const Out<T>& factors,
+          const Var<Real<T>>& omega) {
+        const Array<T> work(isReordered ? entries.size() : factors.size());
+        const TracedEntries<T, I> a{kind,          isReordered,   offsets,         indices, rows, diagonals,
+                                    columnOffsets, columnIndices, columnPositions, shifts,  work};
+        loop("i", 0, work.size(), [&](const Int& place) {
+          const Int p = isReordered ? entries[place] : place;
+          a.eliminate(place, p,
+                      kind == Factorization::Ssor ? relaxed(values[p], indices[p] == rows[p], omega) : values[p]);
         });
+        loop("i", 0, factors.size(), [&](const Int& p) { factors[p] = a.finished(p); });
       },
-      {.scheduler = kind == Factorization::Ssor ? nullptr : options_.scheduler,
-       .form = Form::Direct,
-       .device = options_.device},
-      kind);
-  const auto ofColumns = [&](auto array) {
-    return columns_ ? ArrayView<const I>((*columns_).*array) : ArrayView<const I>();
+      std::move(options), kind, isReordered);
+  const auto partOf = [](const auto& whole, auto array) {
+    return whole ? ArrayView<const I>((*whole).*array) : ArrayView<const I>();
   };
   using Columns = detail::TransposedPattern<I>;
-  eliminate(stream, matrix_.offsets, matrix_.indices, rows_, diagonals_, ofColumns(&Columns::offsets),
-            ofColumns(&Columns::indices), ofColumns(&Columns::positions), matrix_.values, factors_,
+  eliminate(stream, matrix_.offsets, matrix_.indices, rows_, diagonals_, partOf(columns_, &Columns::offsets),
+            partOf(columns_, &Columns::indices), partOf(columns_, &Columns::positions),
+            partOf(order_, &EntryOrder<I>::entries), partOf(order_, &EntryOrder<I>::shifts), matrix_.values, factors_,
             kind == Factorization::Ssor ? checkedOmega<T>(kind_.omega) : 1);
 }
 
@@ -215,7 +257,7 @@ template <MatrixValue T, MatrixIndex I>
 void EntrywiseFactors<T, I>::expect(Stream stream, std::int64_t applications) {
   // Asking costs a look at the pattern, and once it is packed, packing it again.
   constexpr std::int64_t kFewestToPack = 16;
-  constexpr std::int64_t kFewestToStage = 200;
+  constexpr std::int64_t kFewestToStage = 1000;
   const Form form = plan_->schedule().form;
   const std::int64_t asked = options_.expected_runs.value_or(1);
   const std::int64_t fewest =
@@ -232,7 +274,9 @@ void EntrywiseFactors<T, I>::expect(Stream stream, std::int64_t applications) {
 template <MatrixValue T, MatrixIndex I>
 std::size_t EntrywiseFactors<T, I>::bytes() const {
   const std::size_t ofColumns = columns_ ? columns_->offsets.size() + 2 * rows_.size() : 0;
-  return (rows_.size() + diagonals_.size() + ofColumns) * sizeof(I) + factors_.size() * sizeof(T) + plan_->bytes();
+  const std::size_t ofOrder = order_ ? order_->entries.size() + order_->shifts.size() : 0;
+  return (rows_.size() + diagonals_.size() + ofColumns + ofOrder) * sizeof(I) + factors_.size() * sizeof(T) +
+         plan_->bytes();
 }
 
 LCD_INSTANTIATE_SOLVER(EntrywiseFactors)

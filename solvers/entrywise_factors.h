@@ -2,6 +2,7 @@
 
 #include "lcd/detail/transposition.h"
 #include "lcd/factorization.h"
+#include "solvers/entry_order.h"
 #include "solvers/substitution.h"
 
 namespace lcd::solvers {
@@ -32,7 +33,9 @@ class EntrywiseFactors {
 
   /// False if the pattern does not suit.
   bool indexEntries(Stream stream);
+  void orderEntriesIfMany(Stream stream);
   void factorize(Stream stream);
+  [[nodiscard]] Options directOptions() const;
   [[nodiscard]] SolvePlan<T> planApplication(Stream stream) const;
 
   MatrixView<T, I> matrix_;
@@ -43,6 +46,7 @@ class EntrywiseFactors {
   DeviceArray<I> diagonals_;
   /// If entries take updates from their column.
   std::optional<detail::TransposedPattern<I>> columns_;
+  std::optional<EntryOrder<I>> order_;
   DeviceArray<T> factors_;
   std::optional<SolvePlan<T>> plan_;
 };

@@ -89,7 +89,7 @@ std::int64_t nextBatch(const std::vector<double>& history, std::int64_t last, do
   const double rate = std::log(history.back() / history[history.size() - 1 - last]) / static_cast<double>(last);
   const double remaining = rate < 0 ? std::log(tolerance / history.back()) / rate : kLongestBatch * 2;
   const auto longest =
-      std::min<std::int64_t>({2 * last, std::max(std::ssize(history) / kShare, kShare), kLongestBatch});
+      std::min<std::int64_t>({3 * last, std::max(std::ssize(history) / kShare, kShare), kLongestBatch});
   return static_cast<std::int64_t>(std::clamp(std::ceil(remaining / 2), 1.0, static_cast<double>(longest)));
 }
 
