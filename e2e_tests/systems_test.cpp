@@ -46,6 +46,11 @@ SolveResult solveCounting(const LinearSolver<T, I>& solver, const SparseMatrix<T
 /// Positive definite, and IC0 breaks down at row 3.
 Matrix hardForIc0() { return fromRows({{1, 1, 1, 0}, {1, 2, 0, 2}, {1, 0, 3, -2}, {0, 2, -2, 5}}); }
 
+/// Positive definite, with so many entries that a GPU eliminates them level by level.
+Matrix meshToSortByLevel(const Device& device) {
+  return normalized(symmetrized(loadMatrix(sizeFor<std::string>(device, "gen:fem3-13", "gen:fem3-4"))));
+}
+
 TEST_P(Systems, EachMethodTakesAsManyStepsAsThereAreDistinctEigenvalues) {
   const Matrix a = fromRows({{2, 1, 0, 0, 0}, {1, 2, 0, 0, 0}, {0, 0, 3, 0, 0}, {0, 0, 0, 7, 0}, {0, 0, 0, 0, 1}});
   for (const Method method : kMethods) {
@@ -86,7 +91,8 @@ TEST_P(Systems, TakeAsManyIterationsAsAnotherImplementation) {
                                                             {"ex15", Method::Cg, Ssor, 140},
                                                             {"epb1", Method::BiCgStab, Ilu0, 82},
                                                             {"epb1", Method::Gmres, Ilu0, 166},
-                                                            {"sherman3", Method::Gmres, Ilu0, 407}}) {
+                                                            {"sherman3", Method::Gmres, Ilu0, 407},
+                                                            {"memplus", Method::Gmres, Ilu0, 553}}) {
     const Matrix a = loadMatrix(testData(std::string("matrices/") + name + ".mtx.xz").string());
     const Vector b = multiply(a, Vector(a.rows, 1));
     Vector x(a.rows);
@@ -207,18 +213,30 @@ TEST_P(Systems, AStepIsThatOfThePreconditionerOfTheSameKind) {
   };
   // Zeros are not stored, so the pattern is not symmetric.
   const Matrix lopsided = fromRows({{4, 0, 1, 2}, {1, 5, 0, 1}, {2, 3, 6, 1}, {0, 1, 2, 7}});
-  // This one has enough entries to be sorted by level.
-  const Matrix mesh = normalized(symmetrized(loadMatrix(sizeFor<std::string>(device(), "gen:fem3-13", "gen:fem3-4"))));
-  for (const Matrix& a : {lopsided, mesh, normalized(arrow(sizeFor(device(), 700, 70)))}) {
+  for (const Matrix& a : {lopsided, loadMatrix("gen:fem3-2"), normalized(arrow(sizeFor(device(), 700, 70)))}) {
     check(a, Ilu0, Factorization::Ilu0);
     check(a, Ic0, Factorization::Ic0);
     check(a, Dilu, Factorization::Dilu);
     check(a, Ssor, Factorization::Ssor);
   }
+  const Matrix mesh = meshToSortByLevel(device());
+  check(mesh, Ilu0, Factorization::Ilu0);
+  check(mesh, Ic0, Factorization::Ic0);
   check(scrambled(lopsided), Ilu0, Factorization::Ilu0);
   auto a = loadMatrix<std::complex<double>, std::int64_t>("gen:27pt-3");
   for (std::size_t p = 0; p < a.values.size(); ++p) a.values[p] *= std::polar(1.0, 0.5 * std::sin(1.0 * p));
   check(normalized(symmetrized(a)), Ic0, Factorization::Ic0);
+}
+
+TEST_P(Systems, TheFirstBadPivotIsReportedThoughALaterOneHasALowerLevel) {
+  Matrix a = meshToSortByLevel(device());
+  // The first line of nodes ends at a higher level than the second starts at.
+  const int secondLine = sizeFor(device(), 39, 12);
+  for (const int row : {secondLine - 1, secondLine})
+    for (int p = a.offsets[row]; p < a.offsets[row + 1]; ++p)
+      if (a.indices[p] == row) a.values[p] = -1;
+  EXPECT_THAT([&] { LinearSolver(a, {Method::Cg, Ic0}, onTarget({.expected_runs = 1})); },
+              throwsWith<LoopFailure>("row " + std::to_string(secondLine - 1) + " "));
 }
 
 TEST_P(Systems, ASingleSolveOnAGpuPlansOnlyIfItProvesLong) {
