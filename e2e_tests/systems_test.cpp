@@ -48,7 +48,7 @@ Matrix hardForIc0() { return fromRows({{1, 1, 1, 0}, {1, 2, 0, 2}, {1, 0, 3, -2}
 
 /// Positive definite, with so many entries that a GPU eliminates them level by level.
 Matrix meshToSortByLevel(const Device& device) {
-  return normalized(symmetrized(loadMatrix(sizeFor<std::string>(device, "gen:fem3-13", "gen:fem3-4"))));
+  return normalized(symmetrized(loadMatrix(sizeFor<const char*>(device, "gen:fem3-13", "gen:fem3-4"))));
 }
 
 TEST_P(Systems, EachMethodTakesAsManyStepsAsThereAreDistinctEigenvalues) {
