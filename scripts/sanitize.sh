@@ -13,11 +13,11 @@ source scripts/packages.sh
 mode=${1:?name a mode: address, thread or fuzz}
 install_missing "${build_packages[@]}"
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
-runtimes=$(dirname "$(clang++-22 -print-file-name=libclang_rt.asan-"$(uname -m)".so)")
+asan=$(clang++-22 -print-file-name=libclang_rt.asan-"$(uname -m)".so)
 
 # configure SOURCE FOLDER FLAGS [CMAKE_OPTION...]
 configure() {
-  local link="-shared-libsan -Wl,-rpath,$runtimes"
+  local link="-shared-libsan -Wl,-rpath,${asan%/*}"
   [[ -f $2/build.ninja ]] || cmake -S "$1" -B "$2" -G Ninja -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 \
     -DCMAKE_BUILD_TYPE=Sanitized -DCMAKE_CXX_FLAGS="-O1 -DNDEBUG -gline-tables-only $3 ${CXXFLAGS-}" \
     -DCMAKE_EXE_LINKER_FLAGS="$link" -DCMAKE_SHARED_LINKER_FLAGS="$link" -DCMAKE_Fortran_COMPILER=OFF "${@:4}"
@@ -40,6 +40,9 @@ build_tbb() {
     -DTBB_OUTPUT_DIR_BASE=tsan
   ninja -j "$jobs" -C "$folder"/build tbb tbbmalloc
   export LD_LIBRARY_PATH=$folder/build/tsan_sanitized
+  # At exit, its allocator clears the hooks for profilers, which a thread read after TSan had seen it end.
+  echo race:__itt_nullify_all_pointers >"$folder"/suppressions
+  TSAN_OPTIONS+=:suppressions=$folder/suppressions
 }
 
 # build_and_test FOLDER PROGRAM... leaves out the simulator, whose fibers the sanitizers cannot follow, and the tests
@@ -69,8 +72,9 @@ case $mode in
     ninja -j "$jobs" -C build/address fuzz_files fuzz_patterns
     for target in files patterns; do
       mkdir -p build/address/corpus/$target
-      build/address/bin/fuzz_$target -max_total_time="${2:-120}" -max_len=1024 -timeout=30 -rss_limit_mb=4096 \
-        -artifact_prefix=build/address/ build/address/corpus/$target fuzz/seeds
+      # libFuzzer puts the C++ library first, where ASan must be.
+      LD_PRELOAD=$asan build/address/bin/fuzz_$target -max_total_time="${2:-120}" -max_len=1024 -timeout=30 \
+        -rss_limit_mb=4096 -artifact_prefix=build/address/ build/address/corpus/$target fuzz/seeds
     done
     ;;
   thread)
