@@ -38,7 +38,10 @@ class TaskAnalyser {
     tasks_.walk([&](ir::StoreOp store) {
       if (ir::isLocal(store.getArray())) return;
       written_.insert(store.getArray());
-      if (const auto update = updateOf(store)) updates[store] = updates[update->load] = *update;
+      if (const auto update = updateOf(store)) {
+        updates[update->load] = *update;
+        updates[store] = *update;
+      }
     });
     tasks_.walk([&](Operation* op) {
       if (!isa<ir::LoadOp, ir::StoreOp>(op) || !written_.contains(op->getOperand(0))) return;

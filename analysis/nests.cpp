@@ -143,8 +143,10 @@ class NestBuilder {
         const Access& earlier = analysis_.accesses[tie.earlier];
         const Access& later = analysis_.accesses[tie.later];
         if (earlier.atomic && later.atomic) {
-          for (Update update : {*earlier.update, *later.update})
-            nest_.atomicUpdates[copyOf(update.load)] = nest_.atomicUpdates[copyOf(update.store)] = update.combiner;
+          for (Update update : {*earlier.update, *later.update}) {
+            nest_.atomicUpdates[copyOf(update.load)] = update.combiner;
+            nest_.atomicUpdates[copyOf(update.store)] = update.combiner;
+          }
         } else if (!withCarries || ties.size() > 1 || !addRecurrence(copyOf(earlier.op), copyOf(later.op))) {
           return copyOf(later.op);
         }

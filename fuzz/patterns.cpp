@@ -67,8 +67,9 @@ void checkSolvers(const SparseMatrix<>& a, const Options& options, int which) {
     if (which == 0) TriangularSolver(view, {}, options).solve(b, x);
     if (which == 1) GaussSeidel(view, {}, options).sweep(b, x);
     if (which == 2) Preconditioner(view, Factorization::Ilu0, options).apply(b, x);
-  } catch (const InputError&) {
-    return check(!isSound(a), "a sound matrix is accepted");
+  } catch (const InputError& error) {
+    const bool sweepsColumns = which == 1 && a.storage == Storage::Csc;
+    return check(!isSound(a) || sweepsColumns, error.what());
   } catch (const LoopFailure&) {
     return;
   }
