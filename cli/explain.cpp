@@ -39,7 +39,7 @@ void draw(const SparseMatrix<T, I>& a, const PlanBase& plan, const Request& requ
   const bool upper = request.system.triangle == Triangle::Upper || request.relaxation.sweep == Sweep::Backward;
   const bool transposes = request.system.operation != Operation::None;
   drawStructure(*request.plot, patternOf(transposes ? transposed(a) : a),
-                upper == transposes ? Triangle::Lower : Triangle::Upper, captions);
+                upper == transposes ? Triangle::Lower : Triangle::Upper, plan.placement(), captions);
 }
 
 }  // namespace

@@ -63,7 +63,7 @@ std::vector<double> levelWidths(const PatternView<I>& pattern, Triangle triangle
   return widths;
 }
 
-void drawLevels(Svg& svg, Point corner, const std::vector<double>& widths) {
+void drawBars(Svg& svg, Point corner, const std::vector<double>& widths, std::string_view unit) {
   const double bottom = corner.y + kSide;
   const Axis x(Scale::Linear, 0, static_cast<double>(widths.size()), corner.x, corner.x + kSide);
   const Axis y(Scale::Logarithmic, 0.7, 1.3 * (widths.empty() ? 1 : std::ranges::max(widths)), bottom, corner.y);
@@ -77,6 +77,25 @@ void drawLevels(Svg& svg, Point corner, const std::vector<double>& widths) {
     const double top =
         y(std::reduce(widths.begin() + first, widths.begin() + last) / static_cast<double>(last - first));
     svg.box({corner.x + kSide * bar / bars, top}, {kSide / bars, bottom - top}, kColors.front());
+  }
+  svg.text({corner.x + kSide / 2, bottom + 2 * kLineHeight}, unit, Anchor::Middle);
+}
+
+/// A bar for each tile, across the levels that it holds.
+void drawTiles(Svg& svg, Point corner, const std::vector<Placement::Tile>& tiles) {
+  const double bottom = corner.y + kSide;
+  const auto levels = static_cast<double>(std::ranges::max(tiles, {}, &Placement::Tile::last_level).last_level + 1);
+  const Axis x(Scale::Linear, 0, levels, corner.x, corner.x + kSide);
+  const Axis y(Scale::Linear, 0, static_cast<double>(tiles.size()), corner.y, bottom);
+  x.drawAsX(svg, corner.y, bottom);
+  y.drawAsY(svg, corner.x + kSide, corner.x);
+  // Where tiles outnumber pixels, a bar stands for the first of several.
+  const std::size_t bars = std::min(tiles.size(), static_cast<std::size_t>(kSide));
+  for (std::size_t bar = 0; bar < bars; ++bar) {
+    const Placement::Tile& tile = tiles[bar * tiles.size() / bars];
+    const double left = x(static_cast<double>(tile.first_level));
+    const double width = std::max(x(static_cast<double>(tile.last_level + 1)) - left, 1.0);
+    svg.box({left, corner.y + kSide * bar / bars}, {width, kSide / bars}, kColors[bar % 2 == 0 ? 0 : 5]);
   }
   svg.text({corner.x + kSide / 2, bottom + 2 * kLineHeight}, "level", Anchor::Middle);
 }
@@ -117,21 +136,31 @@ void drawConvergence(const std::string& path, const std::string& matrix, const S
 
 template <class I>
 void drawStructure(const std::string& path, const PatternView<I>& pattern, Triangle triangle,
-                   const std::vector<std::string>& captions) {
-  Svg svg({2 * kSide + 2 * kMargin, kSide + (captions.size() + 5) * kLineHeight});
+                   const Placement& placement, const std::vector<std::string>& captions) {
+  constexpr double kRow = kSide + 4 * kLineHeight;
+  const auto& [tiles, sums] = placement;
+  Svg svg({2 * kSide + 2.5 * kMargin, (tiles.empty() ? 1 : 2) * kRow + (captions.size() + 1) * kLineHeight});
   const double top = drawCaptions(svg, captions) + kLineHeight;
+  const auto panel = [&](int row, int column, const std::string& title) {
+    const Point corner{kMargin + column * (kSide + kMargin), top + row * kRow};
+    svg.text({corner.x, corner.y - kLineHeight * 3 / 4}, title);
+    return corner;
+  };
   const std::vector<double> widths = levelWidths(pattern, triangle);
-  const Point levelsCorner{kSide + 1.5 * kMargin, top};
-  svg.text({12, top - kLineHeight / 2}, "Pattern; the blue triangle orders the rows");
-  svg.text({levelsCorner.x, top - kLineHeight / 2}, fmt::format("Rows in each of its {} levels", widths.size()));
-  drawPattern(svg, {12, top}, pattern, triangle);
-  drawLevels(svg, levelsCorner, widths);
+  drawPattern(svg, panel(0, 0, "Pattern; the blue triangle orders the rows"), pattern, triangle);
+  drawBars(svg, panel(0, 1, fmt::format("Rows in each of its {} levels", widths.size())), widths, "level");
+  if (!tiles.empty()) {
+    const std::int64_t most = std::ranges::max(tiles, {}, &Placement::Tile::values).values;
+    drawTiles(svg, panel(1, 0, fmt::format("Tiles: {}, of up to {} values", tiles.size(), most)), tiles);
+  }
+  if (!sums.empty())
+    drawBars(svg, panel(1, 1, "Stages: the sums after each wait"), {sums.begin(), sums.end()}, "waits");
   svg.save(path);
 }
 
-template void drawStructure(const std::string&, const PatternView<std::int32_t>&, Triangle,
+template void drawStructure(const std::string&, const PatternView<std::int32_t>&, Triangle, const Placement&,
                             const std::vector<std::string>&);
-template void drawStructure(const std::string&, const PatternView<std::int64_t>&, Triangle,
+template void drawStructure(const std::string&, const PatternView<std::int64_t>&, Triangle, const Placement&,
                             const std::vector<std::string>&);
 
 }  // namespace lcd::cli

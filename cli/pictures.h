@@ -11,9 +11,9 @@ namespace lcd::cli {
 void drawConvergence(const std::string& path, const std::string& matrix, const SolveResult& result, double tolerance);
 
 /// Draws a CSR pattern, with the triangle that orders the rows marked, and how many rows each of its levels has.
-/// `captions` go above.
+/// `captions` go above, and the tiles and stages of `placement` below.
 template <class I>
 void drawStructure(const std::string& path, const PatternView<I>& pattern, Triangle triangle,
-                   const std::vector<std::string>& captions);
+                   const Placement& placement, const std::vector<std::string>& captions);
 
 }  // namespace lcd::cli

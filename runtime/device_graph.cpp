@@ -1,5 +1,7 @@
 #include "runtime/device_graph.h"
 
+#include "dag/placement.h"
+
 #include "dag/packing.h"
 #include "runtime/stream_graph.h"
 #include "scheduler/occupancy.h"
@@ -51,6 +53,7 @@ std::shared_ptr<const Kernel> DeviceGraph::load(const std::string& module) {
 dag::Buffer<dag::Ref> DeviceGraph::layOutStreams(const Planning& planning, const Source& source) {
   StreamGraph streams(planning, source.graph, source.schedule.tiling);
   owner_.validatedEdges += streams.validatedEdges;
+  owner_.placement = {std::move(streams.placed)};
   variant_.streamIndexBytes = streams.indexBytes;
   words_ = std::move(streams.words);
   blocks_ = streams.threads;
@@ -64,6 +67,8 @@ dag::Buffer<dag::Ref> DeviceGraph::layOutChunks(const Planning& planning, const 
   const dag::Chunks chunks = formChunks(source.graph, schedule, device_.lanes);
   if (loop_.options().validate_dag_endpoints)
     owner_.validatedEdges += dag::validateEndpoints(dataflow.graph, chunks.tiles.items);
+  // A hoisted graph, which may not stream, is no part of a run.
+  if (source.mayStream) owner_.placement = {summarise(chunks.tiles, source.graph.levels)};
   dag::Packed packed = pack(source.graph, chunks, schedule);
 
   const std::size_t bytesOfSlot = variant_.slotWords * sizeof(Word);
@@ -91,6 +96,8 @@ dag::Buffer<dag::Ref> DeviceGraph::layOutChunks(const Planning& planning, const 
 void DeviceGraph::addStages(const Planning& planning, std::size_t instance, const dag::Stages& stages,
                             const dag::Chunks& chunks) {
   const StagedGraph& staged = staged_.emplace(planning, instance, stages, [&](auto& module) { return load(module); });
+  owner_.placement.sums_by_hop.resize(stages.network.depth);
+  for (const std::uint32_t hop : stages.network.hops) ++owner_.placement.sums_by_hop[hop];
   blocks_ = std::max(blocks_, staged.panels());
   sharedBytes_ = std::max(sharedBytes_, staged.sharedBytes());
   if (planning.stager.linearity(instance).computesSeeds) prepareSeeds(chunks, staged.variant().type);

@@ -34,6 +34,7 @@ class Executor {
   std::vector<const std::string*> kernels;
   /// Edges that `validate_dag_endpoints` has checked.
   std::size_t validatedEdges = 0;
+  Placement placement;
 
   static const std::string& note(std::vector<const std::string*>& modules, const std::string& module) {
     if (!std::ranges::count(modules, &module)) modules.push_back(&module);

@@ -14,6 +14,7 @@ void PlanBase::wait() const {
 const Schedule& PlanBase::schedule() const { return state_->schedule(); }
 std::optional<GraphStatistics> PlanBase::statistics() const { return state_->statistics(); }
 std::optional<StageStatistics> PlanBase::stages() const { return state_->stages(); }
+const Placement& PlanBase::placement() const { return state_->placement(); }
 std::size_t PlanBase::bytes() const { return state_->bytes(); }
 std::size_t PlanBase::resultSize(std::size_t result) const { return state_->resultSize(result); }
 std::string PlanBase::explain() const { return state_->explain(); }

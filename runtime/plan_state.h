@@ -29,6 +29,7 @@ class PlanState {
   [[nodiscard]] const Schedule& schedule() const { return schedule_; }
   [[nodiscard]] const std::optional<GraphStatistics>& statistics() const { return statistics_; }
   [[nodiscard]] std::optional<StageStatistics> stages() const;
+  [[nodiscard]] const Placement& placement() const { return executor_->placement; }
   [[nodiscard]] std::size_t bytes() const;
   [[nodiscard]] std::size_t resultSize(std::size_t result) const;
   [[nodiscard]] std::string explain() const;

@@ -1,5 +1,7 @@
 #include "runtime/stream_graph.h"
 
+#include "dag/placement.h"
+
 #include "codegen/stream_kernel.h"
 #include "dag/packed_layout.h"
 #include "dag/streams.h"
@@ -11,6 +13,7 @@ StreamGraph::StreamGraph(const Planning& planning, const dag::LeveledDataflow& g
   const dag::Dataflow& dataflow = graph.dataflow;
   const dag::TileGraph tiles(graph, tiling);
   dag::Streams streams = formStreams(graph, tiles);
+  placed = summarise(tiles.tiles, graph.levels);
   if (planning.loop.options().validate_dag_endpoints)
     validatedEdges = dag::validateEndpoints(dataflow.graph, streams.nodes);
 

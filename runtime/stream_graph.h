@@ -19,6 +19,7 @@ struct StreamGraph {
   std::int64_t threads;
   /// The element that belongs at each place of the coefficient stream.
   dag::Buffer<dag::Ref> coefficients;
+  std::vector<Placement::Tile> placed;
   std::size_t validatedEdges = 0;
 };
 

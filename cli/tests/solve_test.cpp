@@ -56,6 +56,8 @@ TEST_F(Solve, BadInputIsStatusTwo) {
 TEST_F(Solve, ExplainDrawsThePatternAndItsLevels) {
   outputOf("explain sptrsv gen:5pt-6 --plot levels.svg");
   EXPECT_THAT(contentsOf(path("levels.svg")), HasSubstr("its 11 levels"));
+  outputOf("explain sptrsv gen:5pt-6 --arch sm_90 --form staged --plot stages.svg");
+  EXPECT_THAT(contentsOf(path("stages.svg")), testing::AllOf(HasSubstr("Tiles: 1, of up to 36"), HasSubstr("Stages:")));
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "lcd/device.h"
+#include "lcd/placement.h"
 #include "lcd/schedule.h"
 
 namespace lcd {
@@ -82,6 +83,8 @@ class PlanBase {
   [[nodiscard]] std::optional<GraphStatistics> statistics() const;
   /// Empty unless the plan is staged. Waits for the plan's work.
   [[nodiscard]] std::optional<StageStatistics> stages() const;
+  /// Empty in the direct and parallel forms.
+  [[nodiscard]] const Placement& placement() const;
   /// Device memory that the plan holds.
   [[nodiscard]] std::size_t bytes() const;
   /// The size of an array that the function returns.
