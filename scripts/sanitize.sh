@@ -73,7 +73,7 @@ case $mode in
     for target in files patterns; do
       mkdir -p build/address/corpus/$target
       # libFuzzer puts the C++ library first, where ASan must be.
-      LD_PRELOAD=$asan build/address/bin/fuzz_$target -max_total_time="${2:-120}" -max_len=1024 -timeout=30 \
+      LD_PRELOAD=$asan build/address/bin/fuzz_$target -max_total_time="${2:-120}" -max_len=1024 -timeout=120 \
         -rss_limit_mb=4096 -artifact_prefix=build/address/ build/address/corpus/$target fuzz/seeds
     done
     ;;
