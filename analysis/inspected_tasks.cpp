@@ -7,7 +7,13 @@ std::optional<InspectedTasks> InspectedTasks::of(const TaskAnalysis& analysis, c
     return isa<scf::ForOp, scf::WhileOp>(op) &&
            (!structure.contains(ir::controlOf(op)) || structure.underValueControl(op));
   };
-  if (structure.isReadFromScratchIn(analysis.tasks) || ir::contains(analysis.tasks, loopsOnValues)) return std::nullopt;
+  const auto decidesByRounding = [&](Operation* op) {
+    return isa<arith::FPToSIOp, arith::CmpFOp, mlir::complex::EqualOp, mlir::complex::NotEqualOp>(op) &&
+           structure.contains(op->getResult(0));
+  };
+  if (structure.isReadFromScratchIn(analysis.tasks) || ir::contains(analysis.tasks, loopsOnValues) ||
+      ir::contains(analysis.tasks, decidesByRounding))
+    return std::nullopt;
   InspectedTasks tasks(structure);
   if (analysis.steppedLoop) tasks.findEarly(cast<scf::ForOp>(analysis.steppedLoop), analysis);
   return tasks;

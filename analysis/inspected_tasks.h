@@ -9,7 +9,7 @@ namespace lcd::analysis {
 class InspectedTasks {
  public:
   /// Empty if a run could stray from the inspector's path: a failed check cuts short a loop that values control, and
-  /// with it whatever structure the function keeps in arrays.
+  /// with it whatever structure the function keeps in arrays; and lanes may round differently from the host.
   static std::optional<InspectedTasks> of(const TaskAnalysis& analysis, const Structure& structure);
 
   /// Whether the inspector has checked every index of this access.

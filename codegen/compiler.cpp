@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "analysis/if_conversion.h"
+#include "analysis/inspected_tasks.h"
 #include "analysis/late_values.h"
 #include "analysis/linearity.h"
 #include "analysis/report.h"
@@ -40,11 +41,12 @@ LoopInfo summarise(const analysis::TaskAnalysis& analysis, const analysis::Struc
   for (analysis::OwnedArray owned : analysis.owned)
     slotWords += dag::slotWordsOf(frontend::scalarType(owned.store.getValue().getType()));
   info.gathers = slotWords <= kMaxSlotWords && analysis::LateValues::of(analysis);
-  info.hasLevelKernel = info.gathers && !structure.isReadFromScratchIn(analysis.tasks) &&
-                        !ir::contains(analysis.tasks, [&](Operation* op) {
-                          return (analysis.awaits(op) && !structure.decides(op)) ||
-                                 (isa<scf::ForOp>(op) && !structure.contains(ir::controlOf(op)));
-                        });
+  const auto valuesDecideEdges = [&](Operation* op) {
+    const bool isEnd = analysis.awaits(op) || (isa<ir::StoreOp>(op) && analysis.ownedArray(op->getOperand(0)));
+    return isEnd && !structure.decides(op);
+  };
+  info.hasLevelKernel = info.gathers && analysis::InspectedTasks::of(analysis, structure) &&
+                        !ir::contains(analysis.tasks, valuesDecideEdges);
   llvm::SetVector<int> tracked;
   for (const analysis::Access& access : analysis.accesses)
     if (access.inspected || access.inspectedInLanes) tracked.insert(access.array);

@@ -115,7 +115,7 @@ class DirectKernelEmitter final : public TaskEmitter {
     });
   }
 
-  [[nodiscard]] bool preparesSteps() const { return inspected_ && waitsInSteps(); }
+  [[nodiscard]] bool preparesSteps() const { return inspected_ && waitsInSteps() && hasLanes(); }
 
   /// Searches and other index work need no producer, so they go before the wait: all of the step's own, and that of
   /// each lane's first iterations.

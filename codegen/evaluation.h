@@ -20,9 +20,9 @@ class Evaluation {
   /// A division by an early value becomes a multiplication after the wait.
   void advanceEarly() {
     advance();
-    for (auto division : body_.getOps<arith::DivFOp>()) {
-      if (values_.contains(division) || !values_.contains(division.getRhs())) continue;
-      reciprocals_[division] = Reciprocal::of(e, values_[division.getRhs()]);
+    for (Operation& op : body_) {
+      if (!isDivision(&op) || values_.contains(op.getResult(0)) || !values_.contains(op.getOperand(1))) continue;
+      reciprocals_[&op] = Reciprocal::of(e, values_[op.getOperand(1)]);
     }
   }
 

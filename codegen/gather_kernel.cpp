@@ -118,7 +118,7 @@ void GatherEmitter::emitRound(Val hasTask) {
     });
     return target_.anyLane(e, needsBatch.get());
   });
-  endTask();
+  e.when(hasTask, [&] { endTask(); });
 }
 
 void GatherEmitter::takeStep(Val ready, Val finishes) {
@@ -189,8 +189,7 @@ void GatherEmitter::emitOp(Operation* op) {
   if (copy_ == kOutsideLoop) step_.set(followsLoop(op) ? count_ + order_.at(op) : e.i64(order_.at(op)));
   const bool isEarlyPass = pass_ == Pass::Early;
   if (analysis_.awaits(op)) return isEarlyPass ? request(cast<ir::LoadOp>(op)) : receive(op->getResult(0));
-  if (isa<arith::DivFOp>(op) && late_.contains(op) && !late_.contains(op->getOperand(1)) &&
-      !late_.contains(op->getParentOp()))
+  if (isDivision(op) && late_.contains(op) && !late_.contains(op->getOperand(1)) && !late_.contains(op->getParentOp()))
     return emitDivision(op);
   if (late_.contains(op) ? !isEarlyPass : isEarlyPass || isa<scf::IfOp>(op)) {
     if (auto store = dyn_cast<ir::StoreOp>(op); store && ownedArray(store.getArray()))

@@ -22,7 +22,7 @@ struct DirectVariant {
   KernelTarget target;
   /// `Auto` if no task waits.
   DependenceProtocol protocol;
-  /// Whether tasks come from a list, instead of in serial order.
+  /// Whether tasks come from an inspector's list, instead of in serial order. What it has checked is left out.
   bool reordered;
   bool serial;
   int threads;

@@ -123,6 +123,25 @@ TEST_P(LargeGraphs, DirectTasksGetExactlyTheirEdgesWhetherOrNotTheyReadLaterElem
   }
 }
 
+TEST_P(LargeGraphs, AListThatAnEarlierPhaseLinksIsNotWalkedBeforeIt) {
+  static constexpr int kElements = 1 << 20;
+  static constexpr int kLists = 4096;
+  const auto walk = [](Out<double> x) {
+    Array<int> next(kLists, -1);
+    loop("i", 1, kLists, 2, [&](Int i) { next[i] = i - 1; });
+    loop("sweep", 0, 2, [&](Int) {
+      loop("i", 1, kLists, [&](Int i) {
+        Int last = i;
+        loopWhile([&] { return next[last] != -1; }, [&] { last = next[last]; });
+        x[i] = x[i - 1] + last;
+      });
+    });
+  };
+  Vector x(kElements);
+  parallel(walk, onTarget({.block_map = "i", .expected_runs = 10'000}))(x);
+  EXPECT_EQ(x[kLists - 1], 0.5 * kLists * (kLists - 2));
+}
+
 TEST_P(LargeGraphs, TheEarliestIndexOutOfRangeIsReported) {
   std::vector<int> others(kTasks);
   others[kTasks / 3] = -7;

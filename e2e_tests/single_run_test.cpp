@@ -176,6 +176,20 @@ TEST_P(SingleRun, IndexArithmeticKeepsItsSixtyFourBitsWhereItNeedsThem) {
   }
 }
 
+TEST_P(SingleRun, TasksWhoseElementsMoveWithALiveScalarAreNotSortedByLevel) {
+  Options options = waitingForValues();
+  options.function_props = {triangularity(0, Side::StrictlyLower)};
+  options.scheduler = std::make_shared<WithLanes>(1, true);
+  const auto follow = parallel(
+      [](const Indices& from, const Out<double>& x, const LiveInt& shift) {
+        loop("i", 1, from.size(), [&](const Int& i) { x[i + max(shift, 0)] = x[from[i]] + 1; });
+      },
+      options);
+  if (device().facts().lanes == 1) GTEST_SKIP() << "only a GPU sorts by level";
+  Vector x(5);
+  EXPECT_THAT([&] { follow(std::vector{-1, 0, 0, 2}, x, 1); }, throwsWith<InputError>("by_level"));
+}
+
 LCD_TEST_ON_EVERY_TARGET(SingleRun);
 
 }  // namespace

@@ -170,6 +170,16 @@ TEST_P(TriangularSolve, WorksInEveryValueTypeAndIndexWidth) {
   });
 }
 
+TEST_P(TriangularSolve, AComplexPivotMayHaveNoUsableReciprocal) {
+  using Complex = std::complex<double>;
+  constexpr double kTiny = 0x1p-1060;
+  constexpr double kHuge = 0x1p1022;
+  const auto a = fromRows<Complex>({{{kTiny, kTiny}, 0, 0}, {0, {kHuge, kHuge}, 0}, {1, 1, {0, 2}}});
+  for (const Options& options : {onTarget({.form = Form::Packed}), onTarget({.expected_runs = 1})})
+    EXPECT_TRUE(near(solved(TriangularSolver(a, {}, options), {2 * kTiny, kHuge / 3, {0, 1}}),
+                     {{1, -1}, {1.0 / 6, -1.0 / 6}, {13.0 / 12, 7.0 / 12}}, 2));
+}
+
 TEST_P(TriangularSolve, RunsInPlaceButRefusesPartialOverlapAndWrongSizes) {
   inEveryVariant([](const Options& options, Storage storage) {
     const TriangularSolver solver(withStorage(baseLower(), storage), {}, options);

@@ -240,7 +240,11 @@ bool Inspection::packsToMoreThan(std::size_t bytes) {
   HostState state = freshState();
   std::size_t total = 0;
   try {
-    for (const Instance& instance : launcher_.instances()) total += recorderOf(instance, state.words).sampledBytes();
+    for (const Instance& instance : launcher_.instances()) {
+      const auto part = recorderOf(instance, state.words).sampledBytes();
+      if (!part) break;
+      total += *part;
+    }
   } catch (const InputError&) {
     // Whichever form is chosen meets the error again, and knows whether it is certain.
     return false;

@@ -83,18 +83,23 @@ PackedGraph Recorder::record() const {
   return record(ranges);
 }
 
-std::size_t Recorder::sampledBytes() const {
-  constexpr std::size_t kStretches = 16;
-  constexpr std::size_t kTasksPerSampled = 128;
+std::optional<std::size_t> Recorder::sampledBytes() const {
+  constexpr std::size_t kStretches = 8;
+  constexpr std::size_t kTasksPerSampled = 256;
   constexpr std::size_t kFewestElements = 1 << 20;
+  if (changesStructure()) return std::nullopt;
   const std::size_t length = tasks_ / kStretches / kTasksPerSampled;
-  if (length == 0 || largestArray_ < kFewestElements || changesStructure()) return 0;
-  std::vector<TaskRange> ranges;
-  for (std::size_t k = 0; k < kStretches; ++k) {
-    const std::size_t middle = tasks_ * (2 * k + 1) / (2 * kStretches);
-    ranges.push_back({middle, middle + length});
-  }
-  return dag::leastPackedBytes(record(ranges).graph->dataflow) * kTasksPerSampled;
+  if (length == 0 || largestArray_ < kFewestElements) return 0;
+  const auto sample = [&](std::size_t quarter) {
+    std::vector<TaskRange> ranges;
+    for (std::size_t k = 0; k < kStretches; ++k) {
+      const std::size_t first = tasks_ * (4 * k + quarter) / (4 * kStretches);
+      ranges.push_back({first, first + length});
+    }
+    return dag::leastPackedBytes(record(ranges).graph->dataflow) * kTasksPerSampled;
+  };
+  // One dense row must not stand for many.
+  return std::min(sample(1), sample(3));
 }
 
 PackedGraph Recorder::record(std::span<const TaskRange> ranges) const {

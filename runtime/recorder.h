@@ -21,8 +21,9 @@ class Recorder {
            std::vector<int> outputs);
 
   [[nodiscard]] PackedGraph record() const;
-  /// A low estimate of what the packed form takes, from a few tasks. 0 if the instance is small or changes structure.
-  [[nodiscard]] std::size_t sampledBytes() const;
+  /// An estimate of the packed form's size from a sample of the tasks, or 0 for a small loop. Empty if the instance
+  /// changes structure, since neither it nor later ones can then be sampled.
+  [[nodiscard]] std::optional<std::size_t> sampledBytes() const;
 
  private:
   /// Counted through all loops of the phase.

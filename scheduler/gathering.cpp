@@ -65,7 +65,7 @@ double gatheringMicros(const Problem& problem, const Schedule& schedule) {
 Schedule gathering(const Problem& problem) {
   constexpr int kThreadsByLevel = 128;
   const auto& [device, options, traits, inspection, runs, staging] = problem;
-  const Schedule inOrder = gatheringInSerialOrder(device, traits, options);
+  Schedule inOrder = gatheringInSerialOrder(device, traits, options);
   if (!traits.hasLevelKernel || !repaysLevels(problem) ||
       fillings(device, traits, options, inOrder.lanes_per_task) <= 1)
     return inOrder;
