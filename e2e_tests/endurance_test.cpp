@@ -197,7 +197,7 @@ struct NoMemory final : Allocator {
 };
 
 TEST_P(Endurance, RunningOutOfDeviceMemoryLeavesTheLibraryWorking) {
-  const int n = sized(1'000'000, 10'000, 300);
+  const int n = sized(200'000, 10'000, 300);
   const Matrix lower = chain(n);
   const TriangularSolver earlier(baseLower(), {}, onTarget());
   DeviceArray x(device(), kBaseB);

@@ -127,13 +127,15 @@ auto StridedColumns<T>::copiesFor(std::size_t stride) -> const Copies& {
 
 template <MatrixValue T>
 auto StridedColumns<T>::planCopy(std::size_t count, std::size_t fromStride, std::size_t toStride) const -> CopyPlan {
+  // With a constant stride the writes are proven apart, so the plan needs no graph.
   const auto copy = parallel(
-      [](const In<T>& from, const Int& fromStride, const Out<T>& to, const Int& toStride, const Int& count) {
-        loop("i", 0, count, [&](const Int& i) { to[i * toStride] = from[i * fromStride]; });
+      [step = static_cast<std::int64_t>(toStride)](const In<T>& from, const Int& fromStride, const Out<T>& to,
+                                                   const Int& count) {
+        loop("i", 0, count, [&](const Int& i) { to[i * step] = from[i * fromStride]; });
       },
       {.form = Form::Direct, .device = device_});
   return copy.plan(ofSize<const T>(extentOf(count, fromStride)), fromStride, ofSize<T>(extentOf(count, toStride)),
-                   toStride, count);
+                   count);
 }
 
 template class StridedColumns<float>;
