@@ -54,6 +54,12 @@ TEST_P(Factorizations, Ic0DropsFillReadsOnlyTheLowerTriangleAndFollowsAnUpdate) 
   });
 }
 
+TEST_P(Factorizations, Ic0WithAnOrderingRefusesASingleTriangle) {
+  const Matrix lower = triangleOf(positiveDefinite(), Triangle::Lower);
+  EXPECT_THAT([&] { Preconditioner(lower, Preconditioning(Factorization::Ic0, Ordering::Amd), onTarget()); },
+              throwsWith<InputError>("needs both triangles"));
+}
+
 TEST_P(Factorizations, DiluUpdatesOnlyTheDiagonalAndSsorAndJacobiNothing) {
   inEachStorage([&](Storage storage) {
     const Matrix a = scrambled(withStorage(unsymmetric(), storage));

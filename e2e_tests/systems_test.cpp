@@ -188,6 +188,30 @@ TEST_P(Systems, AutoFillsInAMissingDiagonalForIlu0) {
   EXPECT_EQ(solveCounting(solver, other).iterations, 1);
 }
 
+TEST_P(Systems, AutoGoesBackToFactorsOnceTheValuesAllowThem) {
+  const Matrix a = fromRows({{4, 1, 2}, {1, 5, 3}, {-2, 1, 6}});
+  Matrix pattern = a;
+  std::ranges::fill(pattern.values, 0);
+  const LinearSolver solver(pattern, {}, onTarget());
+  solver.update({}, a.values);
+  EXPECT_EQ(solveCounting(solver, a).preconditioner, Ilu0);
+}
+
+TEST_P(Systems, AFailedSolveLeavesNoWorseThanTheGuess) {
+  const Matrix singular = fromRows({{1, -1, 0}, {-1, 2, -1}, {0, -1, 1}});
+  const Vector b{1, 0, 0};
+  const auto tooLarge = [](auto&&...) -> CompleteFactors<double> { throw DeviceError("the factors are too large"); };
+  for (const SolverSettings<>& settings :
+       {SolverSettings<>{Method::Cg, PreconditionerChoice::Ssor}, SolverSettings<>{.factorize = tooLarge}}) {
+    Vector x(3);
+    const SolveResult result = LinearSolver(singular, settings, onTarget()).solve(b, x);
+    const Vector product = multiply(singular, x);
+    EXPECT_FALSE(result.converged());
+    EXPECT_LE(result.relative_residual, 1);
+    EXPECT_NEAR(std::hypot(b[0] - product[0], product[1], product[2]), result.relative_residual, 1e-6);
+  }
+}
+
 TEST_P(Systems, XMayBeBEvenIfASecondMethodIsNeeded) {
   Vector both{2, -1};
   EXPECT_TRUE(LinearSolver(fromRows({{0, 1}, {-1, 0}}), {}, onTarget()).solve(both, both).converged());

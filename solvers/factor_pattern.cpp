@@ -30,12 +30,27 @@ struct Transposition {
   std::vector<I> positions;
 };
 
+template <MatrixIndex I>
+bool storesOneTriangle(const PatternView<I>& matrix) {
+  bool below = false;
+  bool above = false;
+  for (I s = 0; s < matrix.rows && !(below && above); ++s) {
+    for (const I index : matrix.segment(s)) {
+      below |= index < s;
+      above |= index > s;
+    }
+  }
+  return below != above;
+}
+
 }  // namespace
 
 template <MatrixIndex I>
 FactorPattern<I>::FactorPattern(const CheckedPattern<I>& matrix, Factorization kind, Ordering ordering)
     : storage(kind == Factorization::Ic0 ? Storage::Csr : matrix.view().storage) {
   const PatternView<I>& view = matrix.view();
+  if (kind == Factorization::Ic0 && ordering != Ordering::Natural && storesOneTriangle(view))
+    throw InputError("IC0 with an ordering needs both triangles, and this matrix stores only one");
   if (ordering != Ordering::Natural) order = orderOf(view, ordering);
   if (storage != view.storage) {
     const Transposition<I> rows(view);

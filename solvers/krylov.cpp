@@ -189,6 +189,7 @@ class KrylovSolver<T>::State {
       const double residual = startAt(stream, trial_);
       if (!estimates_) result.history.back() = residual;
       if (std::isfinite(residual)) {
+        if (result.relative_residual == best) std::swap(x_, bestEarlier_);
         std::swap(x_, trial_);
         result.relative_residual = residual;
       }
@@ -200,6 +201,10 @@ class KrylovSolver<T>::State {
         failure = end;
       else if (idle == kMostIdleCycles)
         failure = end == Outcome::Breakdown ? end : Outcome::Stagnated;
+    }
+    if (failure && result.relative_residual > best) {
+      std::swap(x_, bestEarlier_);
+      result.relative_residual = best;
     }
     if (!(result.relative_residual <= tolerance_)) result.outcome = failure.value_or(Outcome::OutOfIterations);
     return result;
@@ -232,6 +237,8 @@ class KrylovSolver<T>::State {
   bool estimates_;
   ArrayView<T> b_ = work_.vector();
   ArrayView<T> x_ = work_.vector();
+  /// What a failed solve gives back, unless `x_` is better.
+  ArrayView<T> bestEarlier_ = work_.vector();
   /// The next x, which is taken unless its residual is not finite.
   ArrayView<T> trial_ = work_.vector();
   std::function<void(Stream, ArrayView<const T>, ArrayView<const T>, ArrayView<T>, ArrayView<T>)> takeSystem_;

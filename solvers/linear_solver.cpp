@@ -111,7 +111,7 @@ class LinearSolver<T, I>::State {
                                        lagging_ ? " of older values" : "", describe(result.outcome),
                                        result.relative_residual, result.iterations));
       // Old factors get a second chance as new ones.
-      if (!lagging_) ++current_;
+      if (!lagging_) current_ = std::exchange(choseForOlderValues_, false) ? 0 : current_ + 1;
       if (start(stream)) {
         copy(x.data(), bestX->data());
         break;
@@ -125,7 +125,13 @@ class LinearSolver<T, I>::State {
   void update(Stream stream, ArrayView<const T> values, bool factorizes) {
     matrix_.update(stream, values);
     lagging_ = !factorizes && plan();
-    if (!factorizes || !plan()) return;
+    if (!factorizes) return;
+    // A fallback stays while it converges, since going back would plan again. One without factors has nothing to keep.
+    choseForOlderValues_ = current_ > 0 && plan();
+    if (!plan()) {
+      if (std::exchange(current_, 0) > 0) startOrThrow(stream);
+      return;
+    }
     if (completed_) completed_->update(stream, withWholeDiagonal(matrix_.toHost(stream)).values);
     try {
       if (entrywise_) return entrywise_->update(stream);
@@ -217,6 +223,10 @@ class LinearSolver<T, I>::State {
       } catch (const LoopFailure& error) {
         giveUp(error, isDirect ? std::current_exception()
                                : std::make_exception_ptr(AdvisedFailure(error, cureFor(strategy.preconditioner))));
+      } catch (const Error& error) {
+        // Complete factors may be too large, which must not cost the caller what the other methods reached.
+        if (!isDirect) throw;
+        giveUp(error, std::current_exception());
       }
     }
     current_ = 0;
@@ -271,6 +281,7 @@ class LinearSolver<T, I>::State {
   std::optional<StoredMatrix<T, I>> completed_;
   std::vector<Strategy> strategies_;
   std::size_t current_ = 0;
+  bool choseForOlderValues_ = false;
   std::vector<std::string> abandoned_;
   /// What the factors are, and whether they are of older values.
   PreconditionerChoice factored_ = PreconditionerChoice::None;

@@ -200,7 +200,7 @@ class Preconditioner : public SolverBase<Preconditioner<Kind, T, I>, lcd::Precon
 
 template <MatrixValue T = double, MatrixIndex I = int>
 using Ilu0 = Preconditioner<Factorization::Ilu0, T, I>;
-/// Reads the lower triangle, as `Eigen::ConjugateGradient` does by default.
+/// Reads the lower triangle, as `Eigen::ConjugateGradient` does by default. With an ordering it needs both.
 template <MatrixValue T = double, MatrixIndex I = int>
 using Ic0 = Preconditioner<Factorization::Ic0, T, I>;
 
@@ -247,6 +247,14 @@ class LinearSolver : public SolverBase<LinearSolver<T, I>, lcd::LinearSolver<T, 
   void _solve_impl(const Eigen::MatrixBase<B>& b, Eigen::MatrixBase<X>& x) const {
     this->missedTolerance_ = false;
     Base::_solve_impl(b, x);
+  }
+  /// In one piece: Eigen would take a few columns at a time, and a miss in the first few would be forgotten.
+  template <class B, class X>
+  void _solve_impl(const Eigen::SparseMatrixBase<B>& b, Eigen::SparseMatrixBase<X>& x) const {
+    const Eigen::MatrixX<T> dense = b;
+    Eigen::MatrixX<T> solved(b.rows(), b.cols());
+    _solve_impl(dense, solved);
+    x.derived() = solved.sparseView();
   }
 
  private:

@@ -98,6 +98,12 @@ TEST(EigenAdapter, AWholeSolveWorksInPlaceAndReportsAMissedTolerance) {
   b = hurried.solve(b);
   EXPECT_EQ(hurried.info(), Eigen::NoConvergence);
   EXPECT_EQ(hurried.result().outcome, Outcome::OutOfIterations);
+
+  Matrix sparse(a.rows(), 9);
+  sparse.insert(0, 0) = 1;
+  const Matrix solved = hurried.solve(sparse);
+  EXPECT_GT(solved.coeff(0, 0), 0);
+  EXPECT_EQ(hurried.info(), Eigen::NoConvergence);
 }
 
 }  // namespace

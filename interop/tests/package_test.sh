@@ -65,7 +65,8 @@ install_and_move() {
   ln -s "$scratch" "$link"
   cmake --install "$build" --prefix "$scratch/first" >/dev/null
   mv "$scratch/first" "$scratch/lcd"
-  if grep -rIlF -e "$build" -e "$(realpath "$tests/../..")/" -e "$scratch" "$scratch/lcd"; then
+  # A checkout at /lcd must not match the end of include/lcd.
+  if grep -rIlP "\\Q$build\\E|(?<![a-z0-9}./])\\Q$(realpath "$tests/../..")/\\E|\\Q$scratch\\E" "$scratch/lcd"; then
     fail "these files name the checkout, the build or the prefix"
   fi
 }
