@@ -46,11 +46,11 @@ build_tbb() {
 }
 
 # build_and_test FOLDER PROGRAM... leaves out the simulator, whose fibers the sanitizers cannot follow, and the tests
-# that cap the address space, count the heap or map gigabytes.
+# that install, cap the address space, count the heap or map gigabytes.
 build_and_test() {
   ninja -j "$jobs" -C "$@"
   ctest --test-dir "$1" -j "$jobs" --output-on-failure --timeout 600 \
-    -E 'NOT_BUILT|^Demo|/sim|Simulator|/cuda|/hip|MemoryCap|HostMemory|LeaveNothingBehind|WideIndices'
+    -E 'NOT_BUILT|^Demo|^Package|^Interfaces|/sim|Simulator|/cuda|/hip|MemoryCap|HostMemory|LeaveNothingBehind|WideIndices'
 }
 
 export ASAN_SYMBOLIZER_PATH=/usr/bin/llvm-symbolizer-22
@@ -66,7 +66,7 @@ case $mode in
       -fsanitize-coverage=inline-8bit-counters,pc-table" -DLCD_FUZZ=ON
     ;;&
   address)
-    build_and_test build/address matrices_tests cli_tests transform_tests lcd-e2e-tests
+    build_and_test build/address matrices_tests cli_tests transform_tests interop_tests lcd-e2e-tests
     ;;
   fuzz)
     ninja -j "$jobs" -C build/address fuzz_files fuzz_patterns
