@@ -1,17 +1,9 @@
 #pragma once
 
+#include "analysis/obstacle.h"
 #include "analysis/structure.h"
 
 namespace lcd::analysis {
-
-/// Why a function lacks a form.
-struct Obstacle {
-  std::string line;
-  std::string why;
-};
-
-inline constexpr const char* kMixedPrecision =
-    "this converts a carried value between float and double (beside a float, write 0.5F rather than 0.5)";
 
 /// Finds a loop bound or an address that depends on values.
 std::optional<Obstacle> obstacleToPacking(mlir::func::FuncOp function, const Structure& structure);

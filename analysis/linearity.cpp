@@ -1,6 +1,6 @@
 #include "analysis/linearity.h"
 
-#include "analysis/if_conversion.h"
+#include "analysis/obstacle.h"
 
 namespace lcd::analysis {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "analysis/carries.h"
 #include "analysis/dependences.h"
-#include "analysis/if_conversion.h"
+#include "analysis/obstacle.h"
 #include "dag/nest_shape.h"
 
 namespace lcd::analysis {
