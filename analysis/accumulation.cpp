@@ -105,10 +105,10 @@ std::optional<Update> updateOf(ir::StoreOp store) {
           accumulation(load, store.getValue(), [&](mlir::OpOperand& use) { return &use == &store.getValueMutable(); });
       return combiner ? std::optional(Update{load, store, *combiner}) : std::nullopt;
     }
-    const auto overwrites = op->walk([&](ir::StoreOp other) {
-      return other.getArray() == store.getArray() ? mlir::WalkResult::interrupt() : mlir::WalkResult::advance();
-    });
-    if (overwrites.wasInterrupted()) break;
+    const auto overwrites = [&](Operation* other) {
+      return isa<ir::StoreOp>(other) && other->getOperand(0) == store.getArray();
+    };
+    if (ir::contains(op, overwrites)) break;
   }
   return std::nullopt;
 }

@@ -6,13 +6,6 @@
 namespace lcd::analysis {
 namespace {
 
-void collectSteps(Value value, Operation* scope, llvm::SetVector<Operation*>& steps) {
-  Operation* op = value.getDefiningOp();
-  if (!op || !ir::isDefinedIn(value, scope) || steps.contains(op)) return;
-  for (const Value operand : op->getOperands()) collectSteps(operand, scope, steps);
-  steps.insert(op);
-}
-
 Value recompute(frontend::Builder& b, Value value, Operation* scope) {
   mlir::IRMapping copies;
   for (Operation* op : stepsOf(value, scope)) b.clone(*op, copies);
@@ -133,7 +126,8 @@ bool writesBetween(Operation* x, Operation* y, Value array) {
 
 SmallVector<Operation*> stepsOf(Value formula, Operation* scope) {
   llvm::SetVector<Operation*> steps;
-  collectSteps(formula, scope, steps);
+  const auto isStep = [&](Value value) { return value.getDefiningOp() && ir::isDefinedIn(value, scope); };
+  ir::collectSteps(formula, isStep, steps);
   return llvm::to_vector(steps);
 }
 

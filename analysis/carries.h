@@ -31,7 +31,7 @@ struct Carry {
 
 /// The operations in `scope` that plain arithmetic takes, each after those that it needs.
 SmallVector<Operation*> stepsOf(Value formula, Operation* scope);
-/// Whether two values come from the same operations on the same operands. Loads count as unchanging.
+/// Whether two values come from the same operations on the same operands, with no store between two loads.
 bool areSame(Value a, Value b);
 /// Whether two indices are different constants, or have different constant subscripts.
 bool areDistinct(Value a, Value b);

@@ -53,22 +53,21 @@ class TaskAnalyser {
 
   void findDependences() {
     auto& accesses = result_.accesses;
+    llvm::DenseSet<int> reducedArrays;
     for (auto [i, a] : llvm::enumerate(accesses)) {
       for (auto [j, b] : llvm::enumerate(accesses)) {
         if (!mayConflict(a, b) || !prover_.mayMeet(a.op, b.op, tasks_)) continue;
         using enum Dependence::Kind;
         const auto kind = commute(a, b) ? Reduction : !a.writes() ? Anti : b.writes() && !b.update ? Output : Flow;
         result_.dependences.push_back({kind, i, j});
+        if (kind == Reduction) reducedArrays.insert(a.array);
       }
     }
     for (Access& access : accesses) {
       const auto agrees = [&](const Access& other) {
         return other.array != access.array || !other.update || commute(access, other);
       };
-      const auto isShared = [&](const Dependence& d) {
-        return d.kind == Dependence::Kind::Reduction && accesses[d.earlier].array == access.array;
-      };
-      access.atomic = access.update && llvm::all_of(accesses, agrees) && llvm::any_of(result_.dependences, isShared) &&
+      access.atomic = access.update && reducedArrays.contains(access.array) && llvm::all_of(accesses, agrees) &&
                       mayBeAtomic(access.update->combiner, access.update->load.getType(), options_.deterministic);
     }
     for (const Dependence& dependence : result_.dependences) {
@@ -101,9 +100,8 @@ class TaskAnalyser {
   void findSteppedLoop() {
     for (scf::ForOp loop : tasks_.getBody()->getOps<scf::ForOp>()) {
       const auto isInside = [&](const Access& access) { return access.inspected && loop->isAncestor(access.op); };
-      const bool nests = loop.getBody()
-                             ->walk([](mlir::LoopLikeOpInterface) { return mlir::WalkResult::interrupt(); })
-                             .wasInterrupted();
+      const bool nests =
+          llvm::any_of(*loop.getBody(), [](Operation& op) { return ir::containsAny<scf::ForOp, scf::WhileOp>(&op); });
       if (nests && structure_.contains(ir::controlOf(loop)) && !result_.laneLoopAt(loop) &&
           llvm::any_of(result_.accesses, isInside))
         result_.steppedLoop = loop;
@@ -139,8 +137,8 @@ class TaskAnalyser {
     return loop && store.getIndex() == loop.getTask() && loop->getParentOp()->getBlock() == alloc->getBlock();
   }
 
-  /// Loops that `thread_map` names must be safe to map. Without it, loops that only reduce are mapped, as they always
-  /// are.
+  /// Loops that `thread_map` names must be safe to map. Without it, loops that only reduce are mapped, which is
+  /// always safe.
   bool mapToLanes(Operation* op) {
     const bool named = !options_.thread_map.empty() && ir::nameOf(op) == options_.thread_map;
     if (!named && !options_.thread_map.empty()) return false;

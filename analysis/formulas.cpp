@@ -56,20 +56,16 @@ class Extractor {
     });
   }
 
-  void grow(Cone& cone, Value value, Operation* root) const {
-    Operation* op = value.getDefiningOp();
-    if (value.getParentBlock() == phase_.getBody() || cone.ops.contains(op)) return;
-    if (!op || !(ir::isConstant(value) || (isArithmetic(op) && (op == root || !roots_.contains(op))))) {
-      cone.leaves.insert(value);
-      return;
-    }
-    for (const Value operand : op->getOperands()) grow(cone, operand, root);
-    cone.ops.insert(op);
-  }
-
   Cone coneOf(llvm::ArrayRef<Value> results, Operation* root) const {
     Cone cone;
-    for (const Value result : results) grow(cone, result, root);
+    const auto follows = [&](Value value) {
+      if (value.getParentBlock() == phase_.getBody()) return false;
+      Operation* op = value.getDefiningOp();
+      if (op && (ir::isConstant(value) || (isArithmetic(op) && (op == root || !roots_.contains(op))))) return true;
+      cone.leaves.insert(value);
+      return false;
+    };
+    for (const Value result : results) ir::collectSteps(result, follows, cone.ops);
     return cone;
   }
 
@@ -100,8 +96,7 @@ class Extractor {
     for (const bool forward : {true, false}) {
       Operation* op = check;
       while ((op = forward ? op->getNextNode() : op->getPrevNode()) && !op->getNumRegions()) {
-        if (result_.instances.contains(op)) break;
-        if (isa<ir::RequireOp>(op)) break;
+        if (result_.instances.contains(op) || isa<ir::RequireOp>(op)) break;
         if (!roots_.contains(op)) continue;
         const Value result = op->getResult(0);
         const Cone own = coneOf({result}, op);

@@ -55,10 +55,7 @@ bool LateValues::isSplittable(const TaskAnalysis& analysis) const {
     });
   };
   return llvm::none_of(analysis.accesses, [](const Access& access) { return access.atomic; }) &&
-         !tasks
-              .walk(
-                  [&](Operation* op) { return fits(op) ? mlir::WalkResult::advance() : mlir::WalkResult::interrupt(); })
-              .wasInterrupted();
+         !ir::contains(tasks, [&](Operation* op) { return !fits(op); });
 }
 
 }  // namespace lcd::analysis

@@ -75,13 +75,12 @@ class Ranges {
   llvm::DenseMap<Value, Range> ranges_;
 };
 
-Value iterationOf(Operation* level) { return level->getRegion(0).getArgument(0); }
-
 /// How far the accesses move with one iteration of each level, on a scale on which only short steps differ much.
 std::vector<double> stridesOf(const Nest& nest, Known known) {
   const auto at = [&](Operation* stepped) {
     Ranges ranges(known, true);
-    for (Operation* level : nest.levels) ranges.set(iterationOf(level), between(level == stepped, level == stepped));
+    for (Operation* level : nest.levels)
+      ranges.set(ir::iterationOf(level), between(level == stepped, level == stepped));
     nest.levels.back()->walk([&](scf::ForOp inner) {
       if (inner != nest.levels.back()) ranges.set(inner.getInductionVar(), between(0, 0));
     });
@@ -106,7 +105,7 @@ void measureInnerLoops(const Nest& nest, Ranges& ranges, std::int64_t largestArr
   const std::int64_t mean = largestArray / std::max<std::int64_t>(shape.tasks, 1);
   bool varies = false;
   for (Operation* op : nest.body) {
-    if (!ir::contains(op, [](Operation* inner) { return isa<scf::ForOp, scf::WhileOp>(inner); })) continue;
+    if (!ir::containsAny<scf::ForOp, scf::WhileOp>(op)) continue;
     shape.hasInnerLoops = true;
     const auto trips = isa<scf::ForOp>(op) ? ranges.exact(ir::controlOf(op)) : std::nullopt;
     const bool isShared = nest.sharedLoops.contains(op);
@@ -125,7 +124,7 @@ std::optional<dag::NestShape> measure(const Nest& nest, std::int64_t count, Know
   using enum dag::NestShape::Kind;
   dag::NestShape shape{.kind = nest.carries.empty() ? Map : nest.scanSlice.empty() ? Reduction : Scan};
   Ranges ranges(known, false);
-  ranges.set(iterationOf(nest.levels.front()), between(0, std::max<std::int64_t>(count, 1) - 1));
+  ranges.set(ir::iterationOf(nest.levels.front()), between(0, std::max<std::int64_t>(count, 1) - 1));
   for (Operation* level : nest.levels) {
     const auto extent = level == nest.levels.front() ? count : ranges.exact(ir::controlOf(level));
     if (!extent) return std::nullopt;

@@ -14,11 +14,9 @@ constexpr std::int64_t kFewestSharedTrips = 8;
 using Accesses = SmallVector<Operation*>;
 
 Block& bodyOf(Operation* loop) { return loop->getRegion(0).front(); }
-bool isSingleTask(ir::TasksOp tasks) { return mlir::getConstantIntValue(tasks.getCount()) == 1; }
 
-template <class... Ops>
-bool holds(Operation* op) {
-  return ir::contains(op, [](Operation* inner) { return isa<Ops...>(inner); });
+bool belongsToCarry(const Nest& nest, Operation* op) {
+  return llvm::any_of(nest.carries, [&](Carry carry) { return op == carry.load || op == carry.store; });
 }
 
 /// The plain accesses in `scope` to each array that it writes and does not create.
@@ -90,7 +88,7 @@ class NestBuilder {
   }
 
   std::optional<Obstacle> run(bool withCarries) {
-    if (Operation* tie = isSingleTask(nest_.tasks) ? nullptr : resolveDependences(withCarries))
+    if (Operation* tie = ir::isSingleTask(nest_.tasks) ? nullptr : resolveDependences(withCarries))
       return dependenceAt(tie);
     keepOwnElementsInRegisters();
     nest_.levels = {nest_.tasks};
@@ -100,7 +98,7 @@ class NestBuilder {
       carry.out = carry.store.getValue();
     }
     const std::vector<Carry> outermost = nest_.carries;
-    if (!isSingleTask(nest_.tasks)) collapse();
+    if (!ir::isSingleTask(nest_.tasks)) collapse();
     if (!classify(nest_.carries, nest_.tasks, nest_.scanSlice)) {
       nest_.levels.resize(1);
       nest_.carries = outermost;
@@ -115,7 +113,7 @@ class NestBuilder {
         return Obstacle{ir::sourceLine(carry.load.getLoc()),
                         "this product takes several factors in an iteration, which could overflow by themselves"};
     listBody();
-    if (nest_.scanSlice.empty() && !holds<ir::AtomicOp>(nest_.tasks)) findSharedLoops(nest_.body, 1);
+    if (nest_.scanSlice.empty() && !ir::containsAny<ir::AtomicOp>(nest_.tasks)) findSharedLoops(nest_.body, 1);
     nest_.tasks.walk([&](Operation* op) {
       if (ir::isAccess(op)) nest_.accesses.push_back(op);
     });
@@ -173,11 +171,11 @@ class NestBuilder {
 
   /// After `y[i] = 0`, an inner loop with `y[i] += term` is a reduction like any other.
   void keepOwnElementsInRegisters() {
-    if (!recurrenceStores_.empty() || holds<ir::AtomicOp>(nest_.tasks)) return;
+    if (!recurrenceStores_.empty() || ir::containsAny<ir::AtomicOp>(nest_.tasks)) return;
     for (const auto& [array, accesses] : accessesToWrittenArrays(nest_.tasks)) {
       Operation* first = accesses.front();
       Operation* scope = first->getParentOp();
-      const auto isIteration = [&](Value value) { return value == bodyOf(scope).getArgument(0); };
+      const auto isIteration = [&](Value value) { return value == ir::iterationOf(scope); };
       const auto isSameElement = [&](Operation* other) {
         return scope->isAncestor(other) && !nest_.atomicUpdates.contains(other) &&
                areSame(first->getOperand(1), other->getOperand(1));
@@ -203,15 +201,11 @@ class NestBuilder {
     return true;
   }
 
-  [[nodiscard]] bool belongsToCarry(Operation* op) const {
-    return llvm::any_of(nest_.carries, [&](Carry carry) { return op == carry.load || op == carry.store; });
-  }
-
   /// The one loop of a body that otherwise only computes.
   scf::ForOp soleLoopIn(Operation* level) const {
     scf::ForOp sole;
     for (Operation& op : bodyOf(level).without_terminator()) {
-      if (belongsToCarry(&op)) continue;
+      if (belongsToCarry(nest_, &op)) continue;
       if (sole || (!isa<scf::ForOp>(op) && (op.getNumRegions() || !mlir::isMemoryEffectFree(&op)))) return {};
       sole = dyn_cast<scf::ForOp>(op);
     }
@@ -249,7 +243,7 @@ class NestBuilder {
   void listBody() {
     for (Operation* level : nest_.levels)
       for (Operation& op : bodyOf(level).without_terminator())
-        if (!belongsToCarry(&op) && !llvm::is_contained(nest_.levels, &op)) nest_.body.push_back(&op);
+        if (!belongsToCarry(nest_, &op) && !llvm::is_contained(nest_.levels, &op)) nest_.body.push_back(&op);
   }
 
   void findSharedLoops(llvm::ArrayRef<Operation*> ops, int depth) {
@@ -282,21 +276,21 @@ class NestBuilder {
   Nest nest_;
 };
 
-bool isShort(const Nest& nest) { return isSingleTask(nest.tasks) && !holds<scf::ForOp, scf::WhileOp>(nest.tasks); }
+bool isShort(const Nest& nest) {
+  return ir::isSingleTask(nest.tasks) && !ir::containsAny<scf::ForOp, scf::WhileOp>(nest.tasks);
+}
 
 /// Such statements can wait until the carries are first needed.
 bool onlyStartsCarries(const Nest& statements, const Nest& loop) {
-  return isShort(statements) && llvm::all_of(statements.accesses, [&](Operation* start) {
-           return isa<ir::StoreOp>(start) &&
-                  llvm::all_of(loop.accesses,
-                               [&](Operation* access) {
-                                 const bool ofCarry = llvm::any_of(
-                                     loop.carries, [&](Carry c) { return access == c.load || access == c.store; });
-                                 return ofCarry || access->getOperand(0) != start->getOperand(0);
-                               }) &&
-                  llvm::any_of(loop.carries,
-                               [&](Carry c) { return c.store && c.store.getArray() == start->getOperand(0); });
-         });
+  const auto onlyStarts = [&](Operation* start) {
+    const Value array = start->getOperand(0);
+    const auto isHarmless = [&](Operation* access) {
+      return access->getOperand(0) != array || belongsToCarry(loop, access);
+    };
+    return isa<ir::StoreOp>(start) && llvm::all_of(loop.accesses, isHarmless) &&
+           llvm::any_of(loop.carries, [&](Carry carry) { return carry.store && carry.store.getArray() == array; });
+  };
+  return isShort(statements) && llvm::all_of(statements.accesses, onlyStarts);
 }
 
 void linkNeighbours(std::vector<Nest>& nests) {

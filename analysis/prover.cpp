@@ -15,8 +15,6 @@ constexpr int kMaxQuestions = 300;
 constexpr int kMaxHardQuestions = 8;
 constexpr std::size_t kMaxInstances = 4000;
 
-Value iterationOf(Operation* loop) { return loop->getRegion(0).getArgument(0); }
-
 /// 1 if `next` is `start` plus constants that are never negative, -1 if never positive, 0 if unchanged.
 std::optional<int> drift(Value next, Value start, scf::WhileOp loop, int depth = 0) {
   if (next == start) return 0;
@@ -67,7 +65,7 @@ class Prover::Query {
       } else if (auto loop = dyn_cast<scf::WhileOp>(parent)) {
         if (op->getBlock() == loop.getAfterBody()) assume(term(ir::controlOf(loop), copy));
       } else if (isa<scf::ForOp, ir::TasksOp>(parent)) {
-        const z3::expr iteration = term(iterationOf(parent), copy);
+        const z3::expr iteration = term(ir::iterationOf(parent), copy);
         assume(iteration >= 0 && iteration < term(ir::controlOf(parent), copy));
       }
       // Whatever ran before the access stayed in range, or the run has failed.
@@ -259,7 +257,7 @@ class Prover::Query {
     return fact.size < 0 ? truth(true) : k < term(prover_.function_.getArgument(fact.size), 0);
   }
   static z3::expr onSide(Side side, const z3::expr& index, const z3::expr& k) {
-    return std::array{index <= k, index<k, index >= k, index> k}[static_cast<int>(side)];
+    return std::array{index <= k, (index < k), index >= k, (index > k)}[static_cast<int>(side)];
   }
   void instance(const z3::expr& premise, const z3::expr& conclusion) {
     if (instances_++ < kMaxInstances) assume(z3::implies(premise, conclusion));
@@ -359,7 +357,7 @@ bool Prover::mayMeet(Operation* first, Operation* second, Operation* loop) {
   if (isExhausted()) return true;
   Query query(*this, loop);
   query.assume(query.index(first, 0) == query.index(second, 1));
-  query.assume(query.term(iterationOf(loop), 0) < query.term(iterationOf(loop), 1));
+  query.assume(query.term(ir::iterationOf(loop), 0) < query.term(ir::iterationOf(loop), 1));
   return !query.isImpossible();
 }
 
@@ -370,9 +368,9 @@ bool Prover::mayMeetInPhase(Operation* first, Operation* second, bool sameIterat
   z3::expr iterationsDiffer = query.truth(!sameIterationIsFine);
   for (Operation* loop = first->getParentOp(); loop != phase; loop = loop->getParentOp()) {
     if (!loop->isAncestor(second) || isa<scf::IfOp>(loop)) continue;
-    iterationsDiffer = isa<scf::WhileOp>(loop)
-                           ? query.truth(true)
-                           : iterationsDiffer || query.term(iterationOf(loop), 0) != query.term(iterationOf(loop), 1);
+    iterationsDiffer = isa<scf::WhileOp>(loop) ? query.truth(true)
+                                               : iterationsDiffer || query.term(ir::iterationOf(loop), 0) !=
+                                                                         query.term(ir::iterationOf(loop), 1);
   }
   query.assume(iterationsDiffer);
   return !query.isImpossible();

@@ -94,6 +94,21 @@ bool contains(Operation* op, llvm::function_ref<bool(Operation*)> matches) {
   return op->walk(visit).wasInterrupted();
 }
 
+void collectSteps(Value value, llvm::function_ref<bool(Value)> follows, llvm::SetVector<Operation*>& steps) {
+  // An unrolled formula can be too deep for recursion. Each open operation has the number of its next operand.
+  SmallVector<std::pair<Operation*, unsigned>> open;
+  const auto enter = [&](Value next) {
+    if (!steps.contains(next.getDefiningOp()) && follows(next)) open.emplace_back(next.getDefiningOp(), 0);
+  };
+  for (enter(value); !open.empty();) {
+    auto& [op, operand] = open.back();
+    if (operand < op->getNumOperands())
+      enter(op->getOperand(operand++));
+    else
+      steps.insert(open.pop_back_val().first);
+  }
+}
+
 std::string nameOf(Operation* loop) {
   const auto named = dyn_cast<mlir::NameLoc>(loop->getLoc());
   return named && !isa<scf::IfOp>(loop) && loop->getNumRegions() ? named.getName().str() : "";

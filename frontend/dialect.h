@@ -55,11 +55,21 @@ bool isDefinedIn(Value value, Operation* op);
 SmallVector<Value> incomingValues(Value merged);
 /// The bound or condition that decides how often the regions of a loop or branch run.
 Value controlOf(Operation* op);
+/// The counter of an `scf.for` or an `lcd.tasks`.
+inline Value iterationOf(Operation* loop) { return loop->getRegion(0).getArgument(0); }
+inline bool isSingleTask(TasksOp tasks) { return mlir::getConstantIntValue(tasks.getCount()) == 1; }
 
 /// What a scalar is computed from, the control that merges it included.
 SmallVector<Value> sourcesOf(Value value);
 /// Whether `op`, or an operation inside it, matches.
 bool contains(Operation* op, llvm::function_ref<bool(Operation*)> matches);
+template <class... Ops>
+bool containsAny(Operation* op) {
+  return contains(op, [](Operation* inner) { return isa<Ops...>(inner); });
+}
+/// Adds to `steps` the operation that defines `value`, after those that it needs. The search ends at a value for which
+/// `follows` is false, as it must be for a block argument.
+void collectSteps(Value value, llvm::function_ref<bool(Value)> follows, llvm::SetVector<Operation*>& steps);
 
 /// The user's name for a loop; empty if it has none.
 std::string nameOf(Operation* loop);

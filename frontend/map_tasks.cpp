@@ -189,7 +189,7 @@ void formPhasesIn(Block& block) {
     }
     for (mlir::Region& region : op.getRegions())
       for (Block& body : region) formPhasesIn(body);
-    const bool launches = op.walk([](ir::PhaseOp) { return mlir::WalkResult::interrupt(); }).wasInterrupted();
+    const bool launches = ir::containsAny<ir::PhaseOp>(&op);
     if (!run.empty() && (launches || &op == block.getTerminator())) formPhase(std::exchange(run, {}));
   }
 }

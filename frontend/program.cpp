@@ -31,7 +31,7 @@ void checkAtomic(ir::AtomicOp atomic) {
   if (ir::isLocal(atomic.getArray()))
     ir::refuse(atomic.getLoc(), "this array belongs to one iteration, so it needs no atomic operation");
   auto tasks = atomic->getParentOfType<ir::TasksOp>();
-  if (mlir::getConstantIntValue(tasks.getCount()) == 1) return;
+  if (ir::isSingleTask(tasks)) return;
   for (Operation* user : atomic.getArray().getUsers())
     if (isa<ir::LoadOp, ir::StoreOp>(user) && tasks->isAncestor(user))
       ir::refuse(user->getLoc(), fmt::format("the same loop changes this array atomically, at {}, so this access must "
@@ -92,7 +92,8 @@ Program::Program(const std::function<void()>& traceFunction, const std::string& 
   const auto listLoops = [&](bool innerOnly) {
     loopNames_.clear();
     function().walk([&](Operation* op) {
-      if (!innerOnly || op->getParentOfType<ir::TasksOp>()) loopNames_.push_back(ir::nameOf(op));
+      std::string name = ir::nameOf(op);
+      if (!name.empty() && (!innerOnly || op->getParentOfType<ir::TasksOp>())) loopNames_.push_back(std::move(name));
     });
   };
   listLoops(false);
