@@ -6,6 +6,7 @@ lcd_component(dag
   dataflow.cpp
   fusion.cpp
   graph.cpp
+  hazards.cpp
   hoisting.cpp
   levels.cpp
   operand_sources.cpp
