@@ -10,7 +10,7 @@ std::uint8_t Dataflow::numberOf(NodeKind kind) {
   };
   const auto known = std::ranges::find(kinds, identity(kind), identity);
   if (known != kinds.end()) return static_cast<std::uint8_t>(known - kinds.begin());
-  if (kinds.size() == kMaxKinds) throw TooLarge("over 256 kinds of computation in one phase");
+  if (kinds.size() == kMaxKinds) throw TooLarge("over 256 kinds of computation in a run of mapped loops", "function");
   kind.head.resize(kind.finish < 0 ? 1 : formulas[kind.finish].operands.size());
   kind.term.resize(kind.fold < 0 ? 0 : formulas[kind.fold].operands.size() - 1);
   kinds.push_back(std::move(kind));

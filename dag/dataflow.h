@@ -36,7 +36,8 @@ class ElementSpace {
   };
 
   void add(std::size_t size, ScalarType type, bool fixed) {
-    if (size >= kElementBit / 2 || end_ + size >= kElementBit - 1) throw TooLarge("over 2^30 elements in an array");
+    if (size >= kElementBit / 2) throw TooLarge("over 2^30 elements in an array");
+    if (end_ + size >= kElementBit - 1) throw TooLarge("over 2^31 elements in all arrays together");
     arrays_.push_back({static_cast<std::uint32_t>(end_), static_cast<std::uint32_t>(size), type, fixed});
     end_ += size;
   }

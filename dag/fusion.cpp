@@ -296,10 +296,10 @@ class Fuser {
 
 void checkRecordable(std::span<const FormulaShape> formulas) {
   if (formulas.size() > RecordHeader::kMaxFormulas)
-    throw TooLarge(fmt::format("over {} formulas in one phase", RecordHeader::kMaxFormulas));
+    throw TooLarge(fmt::format("over {} formulas in a run of mapped loops", RecordHeader::kMaxFormulas), "function");
   for (const FormulaShape& formula : formulas)
     if (formula.operands.size() + 2 > kBlockWords)
-      throw TooLarge(fmt::format("a formula has {} operands", formula.operands.size()));
+      throw TooLarge(fmt::format("a formula has {} operands", formula.operands.size()), "function");
 }
 
 Dataflow buildDataflow(Records& records, std::vector<FormulaShape> formulas, ElementSpace elements,

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <ranges>
 #include <span>
-#include <stdexcept>
+#include <string>
 #include <utility>
 
 #include "dag/buffer.h"
@@ -17,10 +17,13 @@ constexpr Ref kElementBit = 0x8000'0000;
 constexpr Ref kNone = 0xffff'ffff;
 constexpr bool isNode(Ref ref) { return ref < kElementBit; }
 
-/// The pattern needs more than the 32-bit numbering that graphs use.
+inline auto upTo(std::size_t count) { return std::views::iota(Ref{0}, static_cast<Ref>(count)); }
+
+/// The pattern, or the traced function, needs more than a graph's numbering allows.
 class TooLarge : public InputError {
  public:
-  explicit TooLarge(const std::string& what) : InputError("the pattern is too large: " + what) {}
+  explicit TooLarge(const std::string& what, const std::string& culprit = "pattern")
+      : InputError("the " + culprit + " is too large: " + what) {}
 };
 
 /// A DAG whose nodes are numbered in serial order, so every edge points to a higher number.
@@ -83,7 +86,7 @@ struct Levels {
   GraphStatistics statistics;
 };
 
-/// The same edges, listed by producer.
+/// The same edges, listed by producer. Every input must be a node.
 Graph reversed(const Graph& graph);
 
 /// Throws unless each edge joins two nodes and its producer comes first in `order`, which lists every node once and

@@ -10,8 +10,6 @@ namespace {
 constexpr std::size_t kShortestStrand = 8;
 constexpr std::size_t kFewestStrandsAbreast = 4;
 
-auto upTo(std::size_t count) { return std::views::iota(Ref{0}, static_cast<Ref>(count)); }
-
 Buffer<Ref> numbersUpTo(std::size_t count) {
   Buffer<Ref> numbers(count);
   forEachIndex(count, 4 * kLightGrain, [&](std::size_t k) { numbers[k] = k; });

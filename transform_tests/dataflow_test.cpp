@@ -2,6 +2,7 @@
 
 #include "dag/dataflow.h"
 
+#include "dag/fusion.h"
 #include "transform_tests/helpers.h"
 
 namespace lcd::test {
@@ -42,6 +43,17 @@ TEST(Dataflow, OverwrittenValuesAreNotComputed) {
     loop("i", 0, values.size(), [&](Int i) { x[i % 2] = sqrt(values[i]); });
   };
   EXPECT_EQ(graphOf(overwrite, 100), (GraphStatistics{2, 0, 1, 2}));
+}
+
+TEST(Dataflow, ALimitSaysWhatIsTooLarge) {
+  const auto addArrays = [](int count, std::size_t size) {
+    dag::ElementSpace elements;
+    for (int array = 0; array < count; ++array) elements.add(size, ScalarType::Float, false);
+  };
+  EXPECT_THAT([&] { addArrays(1, 1 << 30); }, refusedWith("elements in an array"));
+  EXPECT_THAT([&] { addArrays(4, 1 << 29); }, refusedWith("elements in all arrays together"));
+  EXPECT_THAT([] { dag::checkRecordable(std::vector<dag::FormulaShape>(257)); },
+              refusedWith("the function is too large: over 256 formulas"));
 }
 
 }  // namespace

@@ -24,6 +24,8 @@ inline Options onGpu(Options options = {}, const std::string& arch = {}) {
   return options;
 }
 
+inline auto refusedWith(const std::string& text) { return testing::ThrowsMessage<InputError>(HasSubstr(text)); }
+
 inline int occurrences(const std::string& text, const std::string& part) {
   int count = 0;
   for (auto at = text.find(part); at != std::string::npos; at = text.find(part, at + 1)) ++count;

@@ -9,8 +9,6 @@ Schedule scheduleOf(const Options& options, const std::string& matrix = "5pt-12"
   return planSolve(solveCsr, lowerOf(matrix), onGpu(options)).schedule();
 }
 
-auto refusedWith(const std::string& text) { return testing::ThrowsMessage<InputError>(HasSubstr(text)); }
-
 TEST(Scheduler, PackingNeedsEnoughRunsToPay) {
   EXPECT_EQ(scheduleOf({}, "5pt-40").form, Form::Staged);
   EXPECT_EQ(scheduleOf({.expected_runs = 100}).form, Form::Packed);
