@@ -96,7 +96,7 @@ Levels::Levels(const Graph& graph) : of(filledBuffer(graph.size(), kNone)) {
     statistics.edges += found.edges;
     statistics.levels = std::max(statistics.levels, found.levels);
   }
-  nodes = groupBy(std::views::iota(Ref{0}, count), statistics.levels, [&](Ref node) { return of[node]; });
+  nodes = groupBy(upTo(count), statistics.levels, [&](Ref node) { return of[node]; });
   for (std::size_t level = 0; level < nodes.size(); ++level)
     statistics.widest_level = std::max(statistics.widest_level, std::ssize(nodes[level]));
 }

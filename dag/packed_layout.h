@@ -12,6 +12,8 @@ constexpr int kPlaceShift = 30;
 constexpr std::uint32_t kIndexMask = (1U << kPlaceShift) - 1;
 
 struct BitField {
+  [[nodiscard]] constexpr std::uint32_t with(std::uint32_t value) const { return value << shift; }
+
   int shift;
   int width;
 };

@@ -124,14 +124,12 @@ class Packer {
   void describeChunks(std::size_t tile, Extent start) {
     for (const Chunk& chunk : chunks_.ofTile[tile]) {
       placed_[start.chunks] = &chunk;
-      const auto bits = [](BitField field, std::uint32_t value) { return value << field.shift; };
-
       packed_.chunks[start.chunks] = {
           static_cast<std::uint32_t>(start.indices), static_cast<std::uint32_t>(start.coefficients),
           chunk.first - chunks_.tiles.offsets[tile],
-          bits(PackedChunk::kSteps, chunk.steps) | bits(PackedChunk::kKind, chunk.kind) |
-              bits(PackedChunk::kRows, chunk.rows) | bits(PackedChunk::kLogWidth, chunk.logWidth) |
-              bits(PackedChunk::kTail, chunk.tail)};
+          PackedChunk::kSteps.with(chunk.steps) | PackedChunk::kKind.with(chunk.kind) |
+              PackedChunk::kRows.with(chunk.rows) | PackedChunk::kLogWidth.with(chunk.logWidth) |
+              PackedChunk::kTail.with(chunk.tail)};
       start = after(chunk, start);
     }
   }

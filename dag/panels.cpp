@@ -4,7 +4,6 @@
 
 #include <atomic>
 #include <bit>
-#include <numeric>
 
 namespace lcd::dag {
 namespace {
@@ -154,13 +153,10 @@ class RunPacker {
     const std::size_t pairs = nodes.empty() ? 0 : roundedUp(termsOf(nodes[0]), 2U << logWidth) >> (logWidth + 1);
     const std::size_t firstTerm = out_.places.size();
     const std::size_t firstResult = out_.results.size();
-    const auto bits = [](BitField field, std::size_t value) {
-      return static_cast<std::uint32_t>(value << field.shift);
-    };
     out_.chunks.push_back({firstOperand, static_cast<std::uint32_t>(firstTerm / 2),
                            static_cast<std::uint32_t>(firstResult),
-                           bits(PanelChunk::kOperands, operands_.size() + 1) | bits(PanelChunk::kPairs, pairs) |
-                               bits(PanelChunk::kLogWidth, logWidth) | bits(PanelChunk::kBusy, !nodes.empty())});
+                           PanelChunk::kOperands.with(operands_.size() + 1) | PanelChunk::kPairs.with(pairs) |
+                               PanelChunk::kLogWidth.with(logWidth) | PanelChunk::kBusy.with(!nodes.empty())});
     if (nodes.empty()) return nodes;
     out_.places.resize(firstTerm + 2 * pairs * lanes, 0);
     out_.coefficients.resize(out_.places.size(), static_cast<std::uint32_t>(KnownValue::Zero));
@@ -196,7 +192,7 @@ class RunPacker {
 
 /// A node comes just before its first reader, so that its terms are loaded while earlier hops wait.
 Groups byTurn(const Network& network) {
-  const auto all = std::views::iota(Ref{0}, static_cast<Ref>(network.size()));
+  const auto all = upTo(network.size());
   const Groups byHop = groupBy(all, network.depth, [&](Ref node) { return network.hops[node]; });
   std::vector<std::uint32_t> turn(network.size(), kNone);
   for (const Ref node : byHop.items | std::views::reverse) {

@@ -62,8 +62,7 @@ Regions::Regions(const Graph& graph, int cuts) : bounds(cutIntoRegions(graph, cu
       forEachEdge(graph, first, node, [&](Ref input) { latest[input] = std::min(latest[input], level[node] - 1); });
     }
   }
-  levels =
-      groupBy(std::views::iota(Ref{0}, static_cast<Ref>(graph.size())), depth, [&](Ref node) { return level[node]; });
+  levels = groupBy(upTo(graph.size()), depth, [&](Ref node) { return level[node]; });
   for (std::uint32_t position = 0; position < graph.size(); ++position) positionOf[levels.items[position]] = position;
 }
 

@@ -1,7 +1,5 @@
 #include "dag/streams.h"
 
-#include <numeric>
-
 namespace lcd::dag {
 namespace {
 
