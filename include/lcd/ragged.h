@@ -41,7 +41,7 @@ class Ragged {
   [[nodiscard]] std::size_t lines() const { return lengths_.size(); }
   [[nodiscard]] std::int64_t length(std::int64_t line) const { return lengths_(line); }
 
-  /// One line, as a view of the host's copy. `read` leaves the device's copy current.
+  /// One line, as a view of the host's copy. `readOnHost` leaves the device's copy current.
   TensorView<T, 1> onHost(std::int64_t line) { return values_.onHost().slice(sliceOf(line)); }
   [[nodiscard]] TensorView<const T, 1> readOnHost(std::int64_t line) const {
     return values_.readOnHost().slice(sliceOf(line));
