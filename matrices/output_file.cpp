@@ -55,6 +55,12 @@ class MutedWriteSignals {
   sigset_t previous_{};
 };
 
+/// Where a link to a file that does not exist yet leads; any other path as it is.
+std::filesystem::path endOfLinks(std::filesystem::path path) {
+  while (std::filesystem::is_symlink(path)) path = path.parent_path() / std::filesystem::read_symlink(path);
+  return path;
+}
+
 constexpr const char* kOpenFiles = "/proc/self/fd";
 
 /// A file that has no name yet vanishes with the process, however that ends. NFS has none such, and gets the name now.
@@ -84,7 +90,7 @@ OutputFile::OutputFile(std::filesystem::path path) : path_(std::move(path)) {
   } else if (exists && !S_ISREG(existing.st_mode)) {
     descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
   } else if (exists ? access(path_.c_str(), W_OK) == 0 : errno == ENOENT && path_.has_filename()) {
-    destination_ = exists ? std::filesystem::canonical(path_) : path_;  // A link stays a link.
+    destination_ = exists ? std::filesystem::canonical(path_) : endOfLinks(path_);  // A link stays a link.
     temporary_ = destination_.parent_path() / fmt::format(".lcd-{:08x}.tmp", std::random_device{}());
     descriptor_ = createTemporary(temporary_);
     if (exists && descriptor_ >= 0) fchmod(descriptor_, existing.st_mode & ACCESSPERMS);

@@ -95,6 +95,14 @@ TEST_F(Writing, ReplacingAFileKeepsItsPermissionsAndLinksToIt) {
   EXPECT_EQ(fs::status(path).permissions(), ownerOnly);
 }
 
+TEST_F(Writing, ALinkToAnAbsentFileStaysALink) {
+  const fs::path link = folder.path() / "link";
+  fs::create_symlink(path.filename(), link);
+  writeSampleVector(link);
+  EXPECT_TRUE(fs::is_symlink(link));
+  EXPECT_EQ(contentsOf(path), kVectorText);
+}
+
 TEST_F(Writing, ABadPathIsNamedWithItsCause) {
   EXPECT_THAT(refusalOf([&] { writeSampleVector(folder.path() / "absent/x"); }),
               HasSubstr("absent/x: cannot write: No such file"));
