@@ -2,7 +2,6 @@
 
 #include "lcd/block_matrix.h"
 #include "lcd/matrix_operations.h"
-#include "lcd/ordering.h"
 #include "matrices/segments.h"
 #include "matrices/value_types.h"
 

@@ -77,8 +77,7 @@ void validate(const PatternView<I>& pattern, std::size_t values) {
 
 template <class T, class I>
 void validate(const SparseMatrix<T, I>& matrix) {
-  validate(PatternView<I>{matrix.rows, matrix.cols, matrix.storage, matrix.offsets, matrix.indices},
-           matrix.values.size());
+  validate(patternOf(matrix), matrix.values.size());
 }
 
 template <class T, class I>

@@ -9,6 +9,7 @@
 #include <random>
 
 #include "lcd/matrix_operations.h"
+#include "lcd/ordering.h"
 #include "matrices/segments.h"
 #include "matrices/size_limits.h"
 
@@ -166,8 +167,7 @@ SparseMatrix<double, I> build(const Recipe& recipe, const Grid& grid) {
   std::vector<std::int32_t> newNumbers(n);
   std::iota(newNumbers.begin(), newNumbers.end(), 0);
   std::shuffle(newNumbers.begin(), newNumbers.end(), std::mt19937(2));
-  std::vector<std::int32_t> oldNumbers(n);
-  for (std::int32_t old = 0; old < n; ++old) oldNumbers[newNumbers[old]] = old;
+  const std::vector<std::int32_t> oldNumbers = inverseOf(newNumbers);
   auto matrix = gatherSegments<double>(n, n, Storage::Csr, [&](I row, const auto& emit) {
     grid.listRow(oldNumbers[row], [&](std::int32_t col, double value) { emit(newNumbers[col], value); });
   });

@@ -41,9 +41,4 @@ template <class T, class I>
 template <class I>
 [[nodiscard]] std::vector<I> inverseOf(const std::vector<I>& order);
 
-template <class T, class I>
-[[nodiscard]] PatternView<I> patternOf(const SparseMatrix<T, I>& matrix) {
-  return {matrix.rows, matrix.cols, matrix.storage, matrix.offsets, matrix.indices};
-}
-
 }  // namespace lcd

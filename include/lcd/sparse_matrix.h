@@ -65,6 +65,11 @@ struct PatternView {
   }
 };
 
+template <class T, class I>
+[[nodiscard]] PatternView<I> patternOf(const SparseMatrix<T, I>& matrix) {
+  return {matrix.rows, matrix.cols, matrix.storage, matrix.offsets, matrix.indices};
+}
+
 /// A matrix whose source decides its types: complex only if the values are, 64-bit only if the entries need it.
 using AnyMatrix =
     std::variant<SparseMatrix<double, std::int32_t>, SparseMatrix<double, std::int64_t>,
