@@ -55,6 +55,13 @@ void addFile(CLI::App& app, const std::string& name, std::optional<std::string>&
   });
 }
 
+/// CLI11 alone would take an empty word, as from an unset shell variable, for zero or the default.
+CLI::Option* addReal(CLI::App& app, const std::string& name, auto& variable, const std::string& help) {
+  return app.add_option(name, variable, help)->check([](const std::string& text) {
+    return text.empty() ? "the number is empty" : "";
+  });
+}
+
 void addSchedulingOptions(CLI::App& app, Request& request) {
   addChoice(app, "--target", request.target,
             spelled({Target::Auto, Target::Cuda, Target::Hip, Target::Cpu, Target::Sim32, Target::Sim64}),
@@ -123,7 +130,7 @@ void addSolverCommands(CLI::App& parent, bool explains, Request& request) {
   sptrsv.add_flag_callback(
       "--unit-diagonal", [&system] { system.diagonal = Diagonal::Unit; }, "Take the diagonal to be all ones");
 
-  sweeps.add_option("--omega", request.relaxation.omega, "The relaxation factor, above 0 and below 2")
+  addReal(sweeps, "--omega", request.relaxation.omega, "The relaxation factor, above 0 and below 2")
       ->capture_default_str();
   addChoice<Sweep>(sweeps, "--sweep", request.relaxation.sweep,
                    {{"forward", Sweep::Forward}, {"backward", Sweep::Backward}, {"symmetric", Sweep::Symmetric}},
@@ -149,11 +156,11 @@ void addSolveCommand(CLI::App& parent, Request& request) {
   addCount(app, "--block-size", request.blockSize, 1, "Treat blocks of this many rows and columns as entries");
   addChoice(app, "--ordering", request.ordering, named<Ordering>({std::begin(kOrderings), std::end(kOrderings)}),
             "Renumber the unknowns for the factors");
-  app.add_option("--tol", request.iteration.tolerance, "The relative residual to reach; 1e-8 by default");
+  addReal(app, "--tol", request.iteration.tolerance, "The relative residual to reach; 1e-8 by default");
   addCount(app, "--max-iterations", request.iteration.max_iterations, 0,
            "Give up after this many; by default each method gets 10000");
   addCount(app, "--restart", request.iteration.restart, 1, "The iterations between restarts of GMRES; 30 by default");
-  app.add_option("--omega", request.relaxation.omega, "SSOR's relaxation factor, above 0 and below 2")
+  addReal(app, "--omega", request.relaxation.omega, "SSOR's relaxation factor, above 0 and below 2")
       ->capture_default_str();
   addFile(app, "--plot", request.plot, "Draw the convergence as SVG");
   addSchedulingOptions(app, request);

@@ -16,8 +16,7 @@ double errorOnPattern(const SparseMatrix<T, I>& a, const SparseMatrix<T, I>& low
     const T* values;
   };
   const auto segmentOf = [](const SparseMatrix<T, I>& m, I s) {
-    return Segment{std::span(m.indices).subspan(m.offsets[s], m.offsets[s + 1] - m.offsets[s]),
-                   m.values.data() + m.offsets[s]};
+    return Segment{patternOf(m).segment(s), m.values.data() + m.offsets[s]};
   };
   double worst = 0;
   for (I row = 0; row < a.rows; ++row) {
@@ -67,10 +66,7 @@ Report computeFactors(const SparseMatrix<T, I>& a, const Inputs& inputs, const R
   factors.values = factorValues.toHost();
   factors = withStorage(factors, Storage::Csr);
   run.emplace_back("backward_error", backwardErrorOf(factors, request.factorization, a));
-  const auto rowOfEntry = [&](std::int64_t p) {
-    return std::ranges::upper_bound(factors.offsets, p) - factors.offsets.begin() - 1;
-  };
-  checkFinite<T>(factors.values, rowOfEntry, {a.values}, run);
+  checkFinite<T>(factors.values, [&](std::int64_t entry) { return rowOfEntry(factors, entry); }, {a.values}, run);
 
   Report report{inputs.facts, {run}};
   if (request.factorization == Factorization::Ic0 && conjugateTransposed(a) != a)

@@ -24,8 +24,8 @@ template <class T, class I>
 Report relax(const SparseMatrix<T, I>& a, const Inputs& inputs, const Request& request) {
   const Options options = optionsFor(request, request.iterations);
   const Device& device = *options.device;
-  const std::vector<T> b = inputs.rhs ? valuesAs<T>(*inputs.rhs) : multiply(a, std::vector<T>(a.cols, 1));
-  const std::vector<T> x0 = inputs.x0 ? valuesAs<T>(*inputs.x0) : std::vector<T>(a.cols);
+  const std::vector<T> b = rhsFor(a, inputs);
+  const std::vector<T> x0 = startFor(a, inputs);
   const DeviceArray<T> deviceB(device, b);
   DeviceArray<T> deviceX(device, x0);
 
@@ -42,7 +42,8 @@ Report relax(const SparseMatrix<T, I>& a, const Inputs& inputs, const Request& r
                          {"initial_residual", relativeResidual(a, x0, b)},
                          {"relative_residual", relativeResidual(a, x, b)},
                          {"backward_error", backwardError(a, x, b)}});
-  checkFinite<T>(x, std::identity{}, {a.values, b, x0}, run);
+  const std::span<const T> givenB = inputs.rhs ? b : std::span<const T>();
+  checkFinite<T>(x, std::identity{}, {a.values, givenB, x0}, run);
   if (request.output) writeVector(*request.output, x);
   return {inputs.facts, {run}};
 }

@@ -4,6 +4,7 @@
 
 #include "cli/command_line.h"
 #include "cli/report.h"
+#include "lcd/matrix_operations.h"
 
 namespace lcd::cli {
 
@@ -33,6 +34,18 @@ std::vector<T> valuesAs(const DenseMatrix<Complex>& vectors) {
     std::ranges::transform(vectors.values, values.begin(), [](Complex value) { return value.real(); });
     return values;
   }
+}
+
+/// The given right-hand sides, or else the one whose solution is all ones.
+template <class T, class I>
+std::vector<T> rhsFor(const SparseMatrix<T, I>& a, const Inputs& inputs) {
+  return inputs.rhs ? valuesAs<T>(*inputs.rhs) : multiply(a, std::vector<T>(a.cols, 1));
+}
+
+/// The given start, or else zero.
+template <class T, class I>
+std::vector<T> startFor(const SparseMatrix<T, I>& a, const Inputs& inputs) {
+  return inputs.x0 ? valuesAs<T>(*inputs.x0) : std::vector<T>(a.cols);
 }
 
 /// The request's options on its device, which must be present. `runs` is what the command itself will run.

@@ -1,10 +1,12 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <filesystem>
 #include <iostream>
 #include <system_error>
 
 #include "cli/commands.h"
+#include "lcd/output_file.h"
 
 namespace lcd::cli {
 namespace {
@@ -12,7 +14,17 @@ namespace {
 constexpr int kNumericalFailure = 1;
 constexpr int kBadUsageOrInput = 2;
 
+/// Refuses a path that cannot be written before the work is done. A pipe is left alone: closing it would end its
+/// reader.
+void requireWritable(const std::optional<std::string>& path) {
+  std::error_code ignored;
+  if (!path || std::filesystem::is_other(*path, ignored)) return;
+  const OutputFile discarded(*path);
+}
+
 Report execute(const Request& request) {
+  requireWritable(request.output);
+  requireWritable(request.plot);
   if (request.explain) return explain(request);
   switch (request.command) {
     case Command::Info: return info(request);

@@ -8,6 +8,7 @@
 
 #include "cli/report.h"
 #include "lcd/plan.h"
+#include "lcd/sparse_matrix.h"
 
 namespace lcd::cli {
 
@@ -34,6 +35,11 @@ inline double worseOf(double a, double b) { return std::isnan(a) || a > b ? a : 
 inline constexpr auto kIsFinite = [](std::complex<double> value) {
   return std::isfinite(value.real()) && std::isfinite(value.imag());
 };
+
+template <class T, class I>
+std::int64_t rowOfEntry(const SparseMatrix<T, I>& csr, std::int64_t entry) {
+  return std::ranges::upper_bound(csr.offsets, entry) - csr.offsets.begin() - 1;
+}
 
 /// A result that is not finite is a numerical failure, unless an input was not finite either: then it is noted.
 template <class T>

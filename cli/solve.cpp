@@ -54,20 +54,26 @@ SolverSettings<T> settingsFor(const Request& request, ProgressLine& progress) {
 }
 
 template <class T, class I>
-void requireFinite(const SparseMatrix<T, I>& a, const std::vector<T>& b) {
+void requireFinite(const SparseMatrix<T, I>& a) {
   if (const auto bad = std::ranges::find_if_not(a.values, kIsFinite); bad != a.values.end())
     throw InputError(fmt::format("row {} (counting from 0) of the matrix holds NaN or infinity",
-                                 std::ranges::upper_bound(a.offsets, bad - a.values.begin()) - a.offsets.begin() - 1));
-  if (const auto bad = std::ranges::find_if_not(b, kIsFinite); bad != b.end())
-    throw InputError(fmt::format("row {} (counting from 0) of the right-hand side is not finite", bad - b.begin()));
+                                 rowOfEntry(a, bad - a.values.begin())));
+}
+
+template <class T>
+void requireFinite(const std::vector<T>& vector, std::string_view name) {
+  if (const auto bad = std::ranges::find_if_not(vector, kIsFinite); bad != vector.end())
+    throw InputError(fmt::format("row {} (counting from 0) of {} is not finite", bad - vector.begin(), name));
 }
 
 template <class T, class I>
 Report solveSystem(const SparseMatrix<T, I>& a, const Inputs& inputs, const Request& request, ProgressLine& progress) {
   const Options options = optionsFor(request, 1);
-  const std::vector<T> b = inputs.rhs ? valuesAs<T>(*inputs.rhs) : multiply(a, std::vector<T>(a.cols, 1));
-  std::vector<T> x = inputs.x0 ? valuesAs<T>(*inputs.x0) : std::vector<T>(a.cols);
-  requireFinite(a, b);
+  const std::vector<T> b = rhsFor(a, inputs);
+  std::vector<T> x = startFor(a, inputs);
+  requireFinite(a);
+  requireFinite(b, inputs.rhs ? "the right-hand side" : "the default right-hand side, the matrix times ones,");
+  requireFinite(x, "the first guess");
   const auto blocks = request.blockSize == 1 ? std::nullopt : std::optional(withBlocks(a, {request.blockSize}));
 
   progress.write("planning");

@@ -24,7 +24,7 @@ Report solve(const SparseMatrix<T, I>& a, const Inputs& inputs, const Request& r
   const Device& device = *options.device;
   const SparseMatrix<T, I> triangle = triangleOf(a, request.system.triangle, request.system.diagonal);
   const SparseMatrix<T, I> applied = request.system.operation == Operation::None ? triangle : transposed(triangle);
-  const std::vector<T> b = inputs.rhs ? valuesAs<T>(*inputs.rhs) : multiply(applied, std::vector<T>(applied.cols, 1));
+  const std::vector<T> b = rhsFor(applied, inputs);
   const DeviceArray<T> deviceB(device, b);
   DeviceArray<T> deviceX(device, b.size());
   const Layout layout = Layout::columnMajor(a.rows);

@@ -33,6 +33,8 @@ TEST_F(Errors, ANumericalFailureIsStatusOneAndNamesTheRow) {
   expectFailure("ic0 singular.mtx --json", 1, "not positive at row 1");
   writeFile("diverges.mtx", "array real", "2 2\n1\n9\n9\n1\n");
   expectFailure("gauss-seidel diverges.mtx --iterations 500", 1, "overflow");
+  writeFile("huge.mtx", "array real", "2 2\n1e308\n1\n1e308\n3\n");
+  expectFailure("gauss-seidel huge.mtx", 1, "overflow");
 }
 
 TEST_F(Errors, AnUnsuitableMatrixIsStatusTwo) {
@@ -52,6 +54,11 @@ TEST_F(Errors, ABadFileIsStatusTwoAndNamesTheLine) {
   expectFailure("sptrsv absent.mtx", 2, "absent.mtx");
   expectFailure("sptrsv gen:unknown-3", 2, "unknown-3");
   expectRefusal("sptrsv -o absent/x.mtx", 2, "absent/x.mtx");
+}
+
+TEST_F(Errors, AnOutputThatCannotBeWrittenIsRefusedBeforeAnyWork) {
+  expectRefusal("solve unread.mtx -o absent/x.mtx", 2, "absent/x.mtx: cannot write");
+  expectFailure("solve unread.mtx --plot absent/run.svg", 2, "absent/run.svg: cannot write");
 }
 
 TEST_F(Errors, AVectorOfTheWrongShapeIsStatusTwo) {

@@ -42,11 +42,18 @@ TEST_F(Solve, NotConvergedIsStatusOneAndLeavesTheOutputAlone) {
 
 TEST_F(Solve, BadInputIsStatusTwo) {
   writeFile("nan.mtx", "coordinate real", "2 2 2\n1 1 2\n2 2 nan\n");
-  for (const auto& [arguments, cause] : {std::pair{"nan.mtx", "row 1"},
-                                         {"--tol -1", "tolerance"},
-                                         {"--block-size 7", "does not divide"},
-                                         {"--method direct --precond ilu0", "direct"},
-                                         {"--ordering best", "--ordering"}}) {
+  writeFile("nans.mtx", "array real", "2 1\n1\nnan\n");
+  writeFile("huge.mtx", "array real", "2 2\n1e308\n1\n1e308\n3\n");
+  for (const auto& [arguments, cause] :
+       {std::pair{"nan.mtx", "row 1"},
+        {"gen:chain-2 --rhs nans.mtx", "row 1 (counting from 0) of the right-hand side"},
+        {"gen:chain-2 --x0 nans.mtx", "row 1 (counting from 0) of the first guess"},
+        {"huge.mtx", "the matrix times ones"},
+        {"--tol -1", "tolerance"},
+        {"--tol ''", "--tol"},
+        {"--block-size 7", "does not divide"},
+        {"--method direct --precond ilu0", "direct"},
+        {"--ordering best", "--ordering"}}) {
     const Outcome outcome = lcd(std::string("solve ") + arguments);
     EXPECT_EQ(outcome.status, 2) << arguments;
     EXPECT_THAT(outcome.err, HasSubstr(cause));
