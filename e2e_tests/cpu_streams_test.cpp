@@ -3,25 +3,18 @@
 #include "e2e_tests/solver_examples.h"
 #include "lcd/gauss_seidel.h"
 #include "lcd/load_matrix.h"
+#include "test_support/adjusted_scheduler.h"
 
 namespace lcd::test::examples {
 namespace {
 
-class WithTiling final : public Scheduler {
- public:
-  explicit WithTiling(Tiling tiling) : tiling_(tiling) {}
-  [[nodiscard]] Schedule choose(const SchedulingProblem& problem) const override {
-    Schedule schedule = problem.propose();
+Options onThreads(Tiling tiling) {
+  const auto tile = [tiling](Schedule& schedule, const SchedulingProblem&) {
     schedule.serial = false;
-    schedule.tiling = tiling_;
-    return schedule;
-  }
-
- private:
-  Tiling tiling_;
-};
-
-Options onThreads(Tiling tiling) { return {.scheduler = std::make_shared<WithTiling>(tiling), .device = Target::Cpu}; }
+    schedule.tiling = tiling;
+  };
+  return {.scheduler = adjustedScheduler(tile), .device = Target::Cpu};
+}
 
 TEST(CpuStreams, OnlyAPlanThatRunsOftenIsPacked) {
   const Matrix a = loadMatrix("gen:5pt-40");

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "e2e_tests/harness.h"
+#include "test_support/adjusted_scheduler.h"
 #include "test_support/sample_loops.h"
 
 namespace lcd::test::sample {
@@ -9,22 +10,6 @@ namespace {
 
 using testing::HasSubstr;
 using enum DependenceProtocol;
-
-/// Changes the built-in choice.
-class Adjusting final : public Scheduler {
- public:
-  using Change = std::function<void(Schedule&, const SchedulingProblem&)>;
-  explicit Adjusting(Change change) : change_(std::move(change)) {}
-
-  [[nodiscard]] Schedule choose(const SchedulingProblem& problem) const override {
-    Schedule schedule = problem.propose();
-    change_(schedule, problem);
-    return schedule;
-  }
-
- private:
-  Change change_;
-};
 
 class LoopOptions : public OnEveryTarget {
  protected:
@@ -231,19 +216,19 @@ TEST_P(LoopOptions, AUserSchedulerSeesTheProblemAndIsObeyed) {
                          .tail = 1,
                          .reason = "small tiles"};
   };
-  const PlanBase plan = checkedSolve({.scheduler = std::make_shared<Adjusting>(smallTiles), .expected_runs = 7});
+  const PlanBase plan = checkedSolve({.scheduler = adjustedScheduler(smallTiles), .expected_runs = 7});
   EXPECT_EQ(plan.schedule(), chosen);
   EXPECT_THAT(plan.explain(), HasSubstr("reason: small tiles"));
 }
 
 TEST_P(LoopOptions, AUserSchedulerCanAskForOneThread) {
   const auto oneThread = [](Schedule& schedule, const SchedulingProblem&) { schedule = {.serial = true}; };
-  EXPECT_TRUE(checkedSolve({.scheduler = std::make_shared<Adjusting>(oneThread)}).schedule().serial);
+  EXPECT_TRUE(checkedSolve({.scheduler = adjustedScheduler(oneThread)}).schedule().serial);
 }
 
 TEST_P(LoopOptions, ABadScheduleIsRefused) {
   const auto refuses = [](Form form, void (*spoil)(Schedule&), const std::string& text) {
-    const auto scheduler = std::make_shared<Adjusting>([&](Schedule& schedule, auto&) { spoil(schedule); });
+    const auto scheduler = adjustedScheduler([&](Schedule& schedule, auto&) { spoil(schedule); });
     expectRefusal({.execution_mode = ExecutionMode::SyncFree, .scheduler = scheduler, .form = form}, text);
   };
   refuses(Form::Direct, [](Schedule& s) { s.form = Form::Packed; }, "contradicts the option form");

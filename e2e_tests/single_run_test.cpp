@@ -4,6 +4,7 @@
 #include "lcd/gauss_seidel.h"
 #include "lcd/load_matrix.h"
 #include "lcd/parallel.h"
+#include "test_support/adjusted_scheduler.h"
 
 namespace lcd::test::examples {
 namespace {
@@ -20,20 +21,12 @@ struct OnDevice {
   MatrixView<> view;
 };
 
-class WithLanes final : public Scheduler {
- public:
-  WithLanes(int lanes, bool byLevel) : lanes_(lanes), byLevel_(byLevel) {}
-  [[nodiscard]] Schedule choose(const SchedulingProblem& problem) const override {
-    Schedule schedule = problem.propose();
-    schedule.lanes_per_task = std::min(lanes_, problem.device.lanes);
-    schedule.by_level = byLevel_ && problem.device.lanes > 1;
-    return schedule;
-  }
-
- private:
-  int lanes_;
-  bool byLevel_;
-};
+std::shared_ptr<Scheduler> withLanes(int lanes, bool byLevel) {
+  return adjustedScheduler([=](Schedule& schedule, const SchedulingProblem& problem) {
+    schedule.lanes_per_task = std::min(lanes, problem.device.lanes);
+    schedule.by_level = byLevel && problem.device.lanes > 1;
+  });
+}
 
 class SingleRun : public SolverTest {
  protected:
@@ -49,7 +42,7 @@ TEST_P(SingleRun, AnyNumberOfLanesSolvesRowsOfAnyLength) {
       const Vector b = multiply(triangleOf(a, triangle), oneUpTo(a.rows));
       for (const auto [lanes, byLevel] : {std::pair{1, false}, {4, false}, {64, false}, {1, true}, {4, true}}) {
         Options options = waitingForValues();
-        options.scheduler = std::make_shared<WithLanes>(lanes, byLevel);
+        options.scheduler = withLanes(lanes, byLevel);
         options.validate_dag_endpoints = true;
         const TriangularSolver solver(a, {triangle}, options);
         for (int run = 0; run < 2; ++run)
@@ -66,7 +59,7 @@ TEST_P(SingleRun, SortingByLevelTakesAnyDepthAndWidthAndChangesNoBit) {
     const Matrix a = loadMatrix("gen:" + name);
     const auto solvedIn = [&](bool byLevel) {
       Options options = waitingForValues();
-      options.scheduler = std::make_shared<WithLanes>(1, byLevel);
+      options.scheduler = withLanes(1, byLevel);
       options.validate_dag_endpoints = true;
       return solved(TriangularSolver(OnDevice(device(), a).view, {}, options), oneUpTo(a.rows));
     };
@@ -147,7 +140,7 @@ TEST_P(SingleRun, AnIndexOutOfRangeEndsALongLoopAndIsTheEarliestFailure) {
   };
   for (const bool byLevel : {false, true}) {
     Options options = waitingForValues();
-    options.scheduler = std::make_shared<WithLanes>(1, byLevel);
+    options.scheduler = withLanes(1, byLevel);
     Vector x(4);
     EXPECT_THAT([&] { parallel(gather, options)(std::vector{0, 1, 1 << 30, 2}, std::vector{0, 1, 0}, x); },
                 throwsWith<InputError>("index 3 is out of range"));
@@ -166,7 +159,7 @@ TEST_P(SingleRun, IndexArithmeticKeepsItsSixtyFourBitsWhereItNeedsThem) {
     });
   };
   Options byLevel = waitingForValues();
-  byLevel.scheduler = std::make_shared<WithLanes>(1, true);
+  byLevel.scheduler = withLanes(1, true);
   for (const Options& options : {byLevel, onTarget({.dependence_protocol = DependenceProtocol::Flags})}) {
     for (const int last : {-2, 65536 + 4}) {
       Vector x(4);
@@ -179,7 +172,7 @@ TEST_P(SingleRun, IndexArithmeticKeepsItsSixtyFourBitsWhereItNeedsThem) {
 TEST_P(SingleRun, TasksWhoseElementsMoveWithALiveScalarAreNotSortedByLevel) {
   Options options = waitingForValues();
   options.function_props = {triangularity(0, Side::StrictlyLower)};
-  options.scheduler = std::make_shared<WithLanes>(1, true);
+  options.scheduler = withLanes(1, true);
   const auto follow = parallel(
       [](const Indices& from, const Out<double>& x, const LiveInt& shift) {
         loop("i", 1, from.size(), [&](const Int& i) { x[i + max(shift, 0)] = x[from[i]] + 1; });

@@ -8,6 +8,7 @@
 
 #include "e2e_tests/solver_examples.h"
 #include "lcd/factorization.h"
+#include "test_support/adjusted_scheduler.h"
 
 namespace lcd::test::examples {
 namespace {
@@ -39,14 +40,9 @@ class CountingAllocator : public Allocator {
   std::map<void*, std::shared_ptr<void>> blocks_;
 };
 
-class CountingScheduler : public Scheduler {
- public:
-  [[nodiscard]] Schedule choose(const SchedulingProblem& problem) const override {
-    ++calls;
-    return problem.propose();
-  }
-  mutable int calls = 0;
-};
+std::shared_ptr<Scheduler> countingInto(int& choices) {
+  return adjustedScheduler([&choices](Schedule&, const SchedulingProblem&) { ++choices; });
+}
 
 class SolverResources : public SolverTest {
  protected:
@@ -62,8 +58,8 @@ class SolverResources : public SolverTest {
 
 TEST_P(SolverResources, RunsAndUpdatesNeitherAllocateNorAnalyse) {
   inEveryFormAndMode([&](Options options) {
-    const auto scheduler = std::make_shared<CountingScheduler>();
-    options.scheduler = scheduler;
+    int choices = 0;
+    options.scheduler = countingInto(choices);
     const Matrix a = unsymmetric();
     const TriangularSolver solver(a, {}, counted(options));
     const Preconditioner ilu(a, Factorization::Ilu0, counted(options));
@@ -72,7 +68,7 @@ TEST_P(SolverResources, RunsAndUpdatesNeitherAllocateNorAnalyse) {
     DeviceArray x(device(), kUnsymmetricB);
     DeviceArray block(device(), Vector(8, 1));
     EXPECT_EQ(memory_->held, solver.bytes() + ilu.bytes());
-    const std::pair before(memory_->calls, scheduler->calls);
+    const std::pair before(memory_->calls, choices);
 
     solver.update({}, values);
     solver.solve(x, x);
@@ -80,7 +76,7 @@ TEST_P(SolverResources, RunsAndUpdatesNeitherAllocateNorAnalyse) {
     ilu.update({}, values);
     ilu.apply(x, x);
     device().synchronize();
-    EXPECT_EQ(std::pair(memory_->calls, scheduler->calls), before);
+    EXPECT_EQ(std::pair(memory_->calls, choices), before);
   });
 }
 
@@ -88,20 +84,21 @@ TEST_P(SolverResources, AnalysisGrowsWithTheEntriesAndIsDoneOnce) {
   LCD_SKIP_IF_SIMULATED();
   const auto fullTriangle = [](int n) { return triangleOf(fromRows(std::vector(n, Vector(n, 1))), Triangle::Lower); };
   const auto bytesPerEntry = [&](const Matrix& a, Form form) {
-    const auto scheduler = std::make_shared<CountingScheduler>();
-    const Options options = counted({.execution_mode = ExecutionMode::SyncFree, .scheduler = scheduler, .form = form});
+    int choices = 0;
+    const Options options =
+        counted({.execution_mode = ExecutionMode::SyncFree, .scheduler = countingInto(choices), .form = form});
     memory_->peak = 0;
     const TriangularSolver solver(a, {}, options);
     const GraphStatistics graph = solver.plan().statistics().value_or(GraphStatistics());
     EXPECT_LE(graph.tasks + graph.edges, 2 * a.entries());
 
-    const std::pair before(memory_->calls, scheduler->calls);
+    const std::pair before(memory_->calls, choices);
     DeviceArray x(device(), Vector(a.rows));
     for (int round = 0; round < 2; ++round) {
       solver.solve(x, x);
       solver.update({}, a.values);
     }
-    EXPECT_EQ(std::pair(memory_->calls, scheduler->calls), before);
+    EXPECT_EQ(std::pair(memory_->calls, choices), before);
     return static_cast<double>(memory_->peak) / a.entries();
   };
   for (const auto& [small, large] : {std::pair(chain(10'000), chain(1'000'000)), std::pair(arrow(1025), arrow(100'000)),

@@ -8,30 +8,19 @@
 #include "lcd/gauss_seidel.h"
 #include "lcd/load_matrix.h"
 #include "lcd/parallel.h"
+#include "test_support/adjusted_scheduler.h"
 
 namespace lcd::test::examples {
 namespace {
 
 constexpr double kErrorBound = 1e-12;
 
-class WithStaging final : public Scheduler {
- public:
-  explicit WithStaging(Staging staging) : staging_(staging) {}
-  [[nodiscard]] Schedule choose(const SchedulingProblem& problem) const override {
-    Schedule schedule = problem.propose();
-    schedule.staging = staging_;
-    return schedule;
-  }
-
- private:
-  Staging staging_;
-};
-
 class Staged : public OnEveryTarget {
  protected:
   static Options staged() { return onTarget({.form = Form::Staged}); }
   static Options stagedAs(Staging staging) {
-    return onTarget({.scheduler = std::make_shared<WithStaging>(staging), .form = Form::Staged});
+    const auto stage = [staging](Schedule& schedule, const SchedulingProblem&) { schedule.staging = staging; };
+    return onTarget({.scheduler = adjustedScheduler(stage), .form = Form::Staged});
   }
   static Options direct() { return onTarget({.form = Form::Direct}); }
 };
