@@ -310,7 +310,7 @@ TEST(ParallelForm, CompilesForGpusThatAreAbsent) {
 }
 
 TEST_P(Sorts, KeepEqualKeysInOrderAndNaNsLast) {
-  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed)
+  std::minstd_rand random;
   for (const int n : {0, 1, 2, 7, 64, test::sizeFor(device(), 100'003, 333)}) {
     Doubles keys(n);
     for (double& key : keys) key = random() % 20 ? static_cast<double>(random() % 50) - 25 : NAN;

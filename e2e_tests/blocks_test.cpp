@@ -85,8 +85,7 @@ TEST_P(Blocks, PivotingCopesWithAnyOrderOfRows) {
 TEST_P(Blocks, ATriangularSolveTakesWholeBlocks) {
   auto a = withTypes<Complex>(gridOfBlocks(2, true));
   for (std::size_t p = 0; p < a.values.size(); ++p) a.values[p] *= std::polar(1.0, 0.3 * p);
-  const Vector counts = oneUpTo(a.rows);
-  const std::vector<Complex> x(counts.begin(), counts.end());
+  const std::vector<Complex> x = oneUpTo<Complex>(a.rows);
   const auto lower = partOf(a, 2, std::greater_equal());
   const auto check = [&](TriangularSystem system, const SparseMatrix<Complex>& solvedWith,
                          const std::vector<Complex>& extra) {

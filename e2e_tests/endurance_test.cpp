@@ -6,8 +6,8 @@
 #include <future>
 
 #include "e2e_tests/solver_examples.h"
-#include "lcd/load_matrix.h"
 #include "lcd/parallel.h"
+#include "test_support/sample_loops.h"
 
 namespace lcd::test::examples {
 namespace {
@@ -38,10 +38,6 @@ void onThreads(int threads, const std::function<void(int)>& work) {
   results.reserve(threads);
   for (int number = 0; number < threads; ++number) results.push_back(std::async(std::launch::async, work, number));
   for (std::future<void>& result : results) result.get();
-}
-
-Matrix lowerOf(const std::string& generator, int size) {
-  return triangleOf(loadMatrix("gen:" + generator + "-" + std::to_string(size)), Triangle::Lower);
 }
 
 /// Solves in batches, on two streams in turn. Right-hand sides alternate within a batch and values between batches, so
@@ -93,7 +89,8 @@ TEST_P(Endurance, AMillionSolvesOverChangingMatricesRepeatEveryBit) {
   onThreads(threads, [&](int thread) {
     for (int number = thread * matrices; number < (thread + 1) * matrices; ++number) {
       const auto& [family, side] = families[number % families.size()];
-      const Matrix lower = lowerOf(family, sizeFor(device(), side, side / 2) + number / 7 % 5);
+      const int size = sizeFor(device(), side, side / 2) + number / 7 % 5;
+      const Matrix lower = sample::lowerOf(family + "-" + std::to_string(size));
       differing += differingResults(withStorage(lower, number / 6 % 2 ? Storage::Csc : Storage::Csr),
                                     ways[number % ways.size()], batches, batch);
     }
@@ -102,7 +99,7 @@ TEST_P(Endurance, AMillionSolvesOverChangingMatricesRepeatEveryBit) {
 }
 
 TEST_P(Endurance, ABusyDeviceDelaysSolvesButNeverStopsThem) {
-  const Matrix lower = lowerOf("7pt", sized(64, 16, 5));
+  const Matrix lower = sample::lowerOf("7pt-" + std::to_string(sized(64, 16, 5)));
   const Vector b = multiply(lower, Vector(lower.rows, 1));
   const std::vector<Options> ways = everyWayToWait();
   std::vector<TriangularSolver<>> solvers;

@@ -3,6 +3,7 @@
 
 #include "e2e_tests/harness.h"
 #include "test_support/adjusted_scheduler.h"
+#include "test_support/occurrences.h"
 #include "test_support/sample_loops.h"
 
 namespace lcd::test::sample {
@@ -79,10 +80,7 @@ TEST_P(LoopOptions, ThreadsPerBlockSizesAGpuBlock) {
 TEST_P(LoopOptions, ThreadUnrollCopiesTheBodyOfTheMappedLoop) {
   for (const int unroll : {1, 2, 4, 8}) {
     const Options direct{.thread_map = "j", .thread_unroll = unroll, .form = Form::Direct};
-    const std::string kernel = checkedSolve(direct).emit(Stage::Kernel);
-    int products = 0;
-    for (std::size_t at = 0; (at = kernel.find("arith.mulf", at + 1)) != std::string::npos;) ++products;
-    EXPECT_EQ(products, unroll);
+    EXPECT_EQ(occurrences(checkedSolve(direct).emit(Stage::Kernel), "arith.mulf"), unroll);
     EXPECT_EQ(checkedSolve({.thread_map = "j", .thread_unroll = unroll, .form = Form::Packed}).schedule().unroll,
               unroll);
   }

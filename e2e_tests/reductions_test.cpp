@@ -7,6 +7,7 @@
 #include "e2e_tests/harness.h"
 #include "lcd/parallel.h"
 #include "lcd/scan.h"
+#include "test_support/occurrences.h"
 
 namespace lcd {
 namespace {
@@ -37,13 +38,6 @@ Doubles fractions(std::size_t size) {
   Doubles values(size);
   for (std::size_t i = 0; i < size; ++i) values[i] = std::sin(static_cast<double>(i)) * (i % 7 ? 1 : 1e9);
   return values;
-}
-
-int kernelsOf(const PlanBase& plan) {
-  const std::string text = plan.emit(Stage::Kernel);
-  int count = 0;
-  for (auto at = text.find("@entry("); at != std::string::npos; at = text.find("@entry(", at + 1)) ++count;
-  return count;
 }
 
 TEST_P(Reductions, SeveralShareOneKernelWithTheStatementsAroundThem) {
@@ -79,7 +73,7 @@ TEST_P(Reductions, SeveralShareOneKernelWithTheStatementsAroundThem) {
     EXPECT_TRUE(y == wantedY) << n;
     EXPECT_EQ(plan.schedule().form, Form::Parallel);
     EXPECT_EQ(plan.statistics(), std::nullopt);
-    if (n > 0) EXPECT_EQ(kernelsOf(plan), 1);
+    if (n > 0) EXPECT_EQ(test::occurrences(plan.emit(Stage::Kernel), "@entry("), 1);
   }
 }
 

@@ -87,8 +87,9 @@ inline Matrix chain(int n) {
   return a;
 }
 
-inline Vector oneUpTo(int n) {
-  Vector x(n);
+template <class T = double>
+std::vector<T> oneUpTo(std::size_t n) {
+  std::vector<T> x(n);
   std::iota(x.begin(), x.end(), 1);
   return x;
 }

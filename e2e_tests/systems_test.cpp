@@ -33,8 +33,7 @@ double residualOf(const SparseMatrix<T, I>& a, const std::vector<T>& x, const st
 /// Solves for an x of 1, 2, 3 and so on, from zero, and checks the residual that is reported.
 template <class T, class I>
 SolveResult solveCounting(const LinearSolver<T, I>& solver, const SparseMatrix<T, I>& a) {
-  const Vector counts = oneUpTo(static_cast<int>(a.rows));
-  const std::vector<T> b = multiply(a, std::vector<T>(counts.begin(), counts.end()));
+  const std::vector<T> b = multiply(a, oneUpTo<T>(a.rows));
   std::vector<T> x(b.size());
   SolveResult result = solver.solve(b, x);
   EXPECT_NEAR(result.relative_residual, residualOf(a, x, b),
@@ -223,8 +222,7 @@ TEST_P(Systems, AStepIsThatOfThePreconditionerOfTheSameKind) {
   const auto check = [](const auto& a, PreconditionerChoice choice, Factorization kind) {
     using T = std::decay_t<decltype(a.values[0])>;
     SCOPED_TRACE(nameOf(choice));
-    const Vector counts = oneUpTo(static_cast<int>(a.rows));
-    const std::vector<T> b(counts.begin(), counts.end());
+    const std::vector<T> b = oneUpTo<T>(a.rows);
     std::vector<T> expected = b;
     Preconditioner(a, {kind, Ordering::Natural, 1.25}, {.expected_runs = 1, .device = Target::Cpu}).apply(b, expected);
     std::vector<T> x(b.size());
@@ -305,8 +303,7 @@ TEST_P(Systems, AnOperatorOfTheCallersNeedsNoMatrixAndTheHostLooksRarely) {
 TEST_P(Systems, CompleteFactorsSolveInOneRun) {
   const auto check = [](const auto& a, const auto& factors) {
     using T = std::decay_t<decltype(a.values[0])>;
-    const Vector counts = oneUpTo(a.rows);
-    const std::vector<T> x(counts.begin(), counts.end());
+    const std::vector<T> x = oneUpTo<T>(a.rows);
     std::vector<T> b = multiply(a, x);
     DirectSolver(factors, onTarget()).solve(b, b);
     EXPECT_TRUE(near(b, x, 4096));

@@ -171,7 +171,6 @@ TEST_P(TriangularSolve, WorksInEveryValueTypeAndIndexWidth) {
 }
 
 TEST_P(TriangularSolve, AComplexPivotMayHaveNoUsableReciprocal) {
-  using Complex = std::complex<double>;
   constexpr double kTiny = 0x1p-1060;
   constexpr double kHuge = 0x1p1022;
   const auto a = fromRows<Complex>({{{kTiny, kTiny}, 0, 0}, {0, {kHuge, kHuge}, 0}, {1, 1, {0, 2}}});

@@ -6,10 +6,10 @@
 #include "hip_tests/fixture.h"
 #include "lcd/factorization.h"
 #include "lcd/gauss_seidel.h"
-#include "lcd/load_matrix.h"
 #include "lcd/math.h"
 #include "lcd/matrix_operations.h"
 #include "lcd/parallel.h"
+#include "test_support/sample_loops.h"
 
 namespace lcd::test {
 namespace {
@@ -18,14 +18,6 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 using Vector = std::vector<double>;
-
-void solveRows(Indices Ap, Indices Ai, Fixed<double> Ax, In<double> b, Out<double> x) {
-  loop("i", 0, x.size(), [&](Int i) {
-    Var sum = b[i];
-    loop("j", Ap[i], Ap[i + 1] - 1, [&](Int j) { sum -= Ax[j] * x[Ai[j]]; });
-    x[i] = sum / Ax[Ap[i + 1] - 1];
-  });
-}
 
 class CodeObjects : public WithStandIn, public testing::WithParamInterface<int> {
  protected:
@@ -48,7 +40,7 @@ class CodeObjects : public WithStandIn, public testing::WithParamInterface<int> 
   }
 
   [[nodiscard]] auto planRows(const Options& options) const {
-    return parallel(solveRows, options).plan(lower.offsets, lower.indices, lower.values, b, ofSize<double>(x.size()));
+    return sample::planSolve(sample::solveCsr, lower, options);
   }
 
   const Vector b = Vector(grid.rows);
@@ -145,7 +137,7 @@ TEST_P(CodeObjects, ADescribedDeviceGivesAssemblyWithoutTheRuntime) {
   const std::string arch = kStandInGpus[GetParam()].arch;
   const Device device = Device::described(Target::Hip, arch);
   EXPECT_EQ(device.facts().lanes, kStandInGpus[GetParam()].lanes);
-  const auto longRows = triangleOf(loadMatrix<double, std::int32_t>("gen:27pt-4"), Triangle::Lower);
+  const auto longRows = sample::lowerOf("27pt-4");
   // Neither flat addresses nor the stack: every pointer's address space is known, and variables are in registers.
   EXPECT_THAT(TriangularSolver(longRows, {}, {.form = Form::Packed, .device = device}).plan().emit(Stage::Asm),
               AllOf(HasSubstr("amdhsa--" + arch), HasSubstr("s_sleep"), HasSubstr("ds_bpermute_b32"),
