@@ -1,6 +1,7 @@
-# Each C++ example of these pages becomes a file PAGE/SECTION-N.inc, which examples_test.cpp must include.
-set(pages ../README.md arrays.md dsl.md matrix-files.md options.md solvers.md staging.md systems.md)
-list(TRANSFORM pages PREPEND ${PROJECT_SOURCE_DIR}/docs/)
+find_package(Eigen3 REQUIRED)
+
+# Each C++ example of the manual becomes a file PAGE/SECTION-N.inc, which examples_test.cpp must include.
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages} examples_test.cpp)
 file(READ examples_test.cpp tests)
 
@@ -32,5 +33,5 @@ add_executable(doc_tests examples_test.cpp)
 target_include_directories(doc_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(doc_tests PRIVATE LCD_UNTESTED_EXAMPLES="$<JOIN:${untested}, >")
 target_compile_options(doc_tests PRIVATE -O0)
-target_link_libraries(doc_tests PRIVATE lcd lcd_test_support $<TARGET_NAME_IF_EXISTS:lcd-suitesparse>)
+target_link_libraries(doc_tests PRIVATE lcd lcd_test_support Eigen3::Eigen $<TARGET_NAME_IF_EXISTS:lcd-suitesparse>)
 gtest_discover_tests(doc_tests DISCOVERY_MODE PRE_TEST)

@@ -1,11 +1,13 @@
 // The C++ examples of the manual, as they stand there. Each test declares what an example takes for granted, includes
 // it, and checks what it leaves. The headers that examples name are included here first, so those lines do nothing.
 
+#include <Eigen/IterativeLinearSolvers>
 #include <iostream>
 
 #include "e2e_tests/solver_examples.h"
 #include "lcd/block_solvers.h"
 #include "lcd/direct_solver.h"
+#include "lcd/eigen.h"
 #include "lcd/gauss_seidel.h"
 #include "lcd/linear_solver.h"
 #include "lcd/load_matrix.h"
@@ -191,6 +193,17 @@ TEST_F(Examples, AnOperatorWithoutAMatrix) {
   Vector x(n);
   EXPECT_TRUE(solver.solve(ones, x).converged());
   EXPECT_TRUE(near(x, times(0.5, ones)));
+}
+
+TEST_F(Examples, EigensInterface) {
+  const Eigen::SparseMatrix<double> a = Eigen::Map<const Eigen::SparseMatrix<double, Eigen::RowMajor>>(
+      grid.rows, grid.cols, grid.entries(), grid.offsets.data(), grid.indices.data(), grid.values.data());
+  const Vector product = multiply(grid, ones);
+  const Eigen::VectorXd b = Eigen::VectorXd::Map(product.data(), grid.rows);
+  Eigen::VectorXd x;
+#include "eigen/top-1.inc"
+  EXPECT_EQ(bicgstab.info(), Eigen::Success);
+  EXPECT_TRUE(near(Vector(x.begin(), x.end()), ones, 1e8));
 }
 
 #ifdef LCD_WITH_GPL
