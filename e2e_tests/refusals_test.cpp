@@ -108,6 +108,26 @@ TEST_P(Refusals, ARealThatFitsNoIntegerIsOutOfRangeAsAnIndex) {
     EXPECT_THAT([&] { compiled(Reals{sample}, bins); }, isRefused);
 }
 
+TEST_P(Refusals, AnIndexThatRoundsThePatternIsCheckedAgainByTheKernel) {
+  if (device().facts().lanes == 1) GTEST_SKIP() << "only lanes round differently from the inspector";
+  const auto isRefused = blamesLine(5);
+  const auto follow = [](Indices64 terms, Indices to, Out<double> x) {
+    loop("i", 0, to.size(), [&](Int i) {
+      Var sum = 0.0;
+      loop("j", 0, terms.size(), [&](Int j) { sum += Var<double>(terms[j]); });
+      x[to[i]] += x[Int(sum)];
+    });
+  };
+  // In the inspector's serial order the first term swallows every 1, so the index is 0. Other lanes keep theirs.
+  std::vector<std::int64_t> terms(129, 1);
+  terms.front() = std::int64_t{1} << 60;
+  terms.back() = -terms.front();
+  Reals x(3);
+  const Options options = onTarget({.thread_map = "j", .dependence_protocol = DependenceProtocol::Flags});
+  const auto plan = parallel(follow, options).plan(terms, Integers{0, 1, 2}, x);
+  EXPECT_THAT([&] { plan.run({}, x); }, isRefused);
+}
+
 TEST_P(Refusals, AnIndexIntoALocalArrayIsChecked) {
   const auto isRefused = blamesLine(4);
   const auto pick = [](In<std::int32_t> keys, Out<double> x) {

@@ -196,6 +196,22 @@ TEST_P(Systems, AutoGoesBackToFactorsOnceTheValuesAllowThem) {
   EXPECT_EQ(solveCounting(solver, a).preconditioner, Ilu0);
 }
 
+TEST_P(Systems, AutoStartsAgainIfTheFallbackFailsOnNewValues) {
+  // ILU0 meets a zero pivot.
+  const Matrix singular = fromRows({{1, 2}, {0.5, 1}});
+  const LinearSolver solver(singular, {}, onTarget());
+  ASSERT_EQ(solveCounting(solver, singular).preconditioner, Jacobi);
+
+  // This matrix turns b by a right angle, so BiCGStab with Jacobi divides by zero in its first step.
+  solver.update({}, Vector{1, 1, -3, 1});
+  const Vector b{1, 1};
+  Vector x(2);
+  const SolveResult result = solver.solve(b, x);
+  EXPECT_THAT(result.abandoned, ElementsAre(HasSubstr("bicgstab with jacobi: the method broke down")));
+  EXPECT_EQ(result.preconditioner, Ilu0);
+  EXPECT_TRUE(near(x, {0, 1}));
+}
+
 TEST_P(Systems, AFailedSolveLeavesNoWorseThanTheGuess) {
   const Matrix singular = fromRows({{1, -1, 0}, {-1, 2, -1}, {0, -1, 1}});
   const Vector b{1, 0, 0};
