@@ -114,7 +114,7 @@ TEST_P(Arguments, InPlaceIsAnErrorIfTheInputIsReadAfterItsOverwriting) {
   const auto shift = [](In<double> b, Out<double> x) { loop("i", 1, x.size(), [&](Int i) { x[i] = b[i - 1] + 1; }); };
   inEveryFormAndMode([&](const Options& options) {
     Reals x(4);
-    EXPECT_THROW(parallel(shift, options)(x, x), InputError);
+    EXPECT_THAT([&] { parallel(shift, options)(x, x); }, throwsWith<InputError>("cannot run in place"));
     EXPECT_EQ(x, Reals(4));
   });
 }

@@ -58,7 +58,8 @@ TEST_P(Blocks, Ilu0IsThatOfTheScalarsInEitherLayout) {
 TEST_P(Blocks, DiluIsIlu0OnAFivePointGridAndBothPivotInsideABlock) {
   const Matrix a = gridOfBlocks(2, true);
   const Vector b = oneUpTo(a.rows);
-  EXPECT_THROW(Preconditioner(a, Factorization::Ilu0, onTarget()), LoopFailure);
+  EXPECT_THAT([&] { Preconditioner(a, Factorization::Ilu0, onTarget()); },
+              throwsWith<LoopFailure>("zero pivot at row 0"));
 
   // Swapping the two rows of each block row makes the scalar factorization possible.
   BlockMatrix<> swapped = withBlocks(a, {2, BlockLayout::ColumnMajor});

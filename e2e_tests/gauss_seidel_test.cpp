@@ -95,7 +95,7 @@ TEST_P(Sweeps, HaloColumnsAreReadAndNeverWritten) {
     const GaussSeidel forward(a, {}, options);
     EXPECT_EQ(swept(forward, {2, 8}, {0, 0, 5}), (Vector{3, 4, 5}));
     EXPECT_EQ(swept(GaussSeidel(a, {Sweep::Backward}, options), {2, 8}, {0, 0, 5}), (Vector{61. / 16, 13. / 4, 5}));
-    EXPECT_THROW(swept(forward, {2, 8}, {0, 0}), InputError);
+    EXPECT_THAT([&] { swept(forward, {2, 8}, {0, 0}); }, throwsWith<InputError>("x has 2 elements"));
   });
 }
 

@@ -169,8 +169,8 @@ TEST_P(LoopOptions, ContradictionsAreRefused) {
 }
 
 TEST_P(LoopOptions, AThreadMapMustLieInsideATask) {
-  expectRefusal({.thread_map = "i"}, "thread_map");
-  expectRefusal({.block_map = "j", .thread_map = "i"}, "thread_map");
+  expectRefusal({.thread_map = "i"}, "no loop has that name inside a task");
+  expectRefusal({.block_map = "j", .thread_map = "i"}, "no loop has that name inside a task");
 }
 
 TEST_P(LoopOptions, AThreadMapOverARecurrenceIsRefusedWithItsLine) {

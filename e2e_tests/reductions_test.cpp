@@ -229,6 +229,8 @@ TEST_P(Reductions, RowsOfAnyLengthAreSharedAmongLanes) {
     multiply(a.offsets, a.columns, x, y, xy);
     EXPECT_EQ(y, wanted);
     EXPECT_EQ(xy[0], std::inner_product(x.begin(), x.end(), y.begin(), 0.0));
+    if (device().facts().lanes > 1 && a.columns.size() > 32 * x.size())
+      EXPECT_GT(multiply.plan(a.offsets, a.columns, x, y, xy).schedule().lanes_per_task, 1);
 
     a.columns.back() = 9999;
     a.columns[a.offsets[3] + 1] = -4;
@@ -349,6 +351,7 @@ TEST_P(Scans, ASumThatDecidesItsOwnTermsStaysSerial) {
   Doubles y(4);
   capped(Doubles{3, 3, 3, 3}, y);
   EXPECT_THAT(y, ElementsAre(3, 6, 6, 6));
+  EXPECT_NE(capped.plan(Doubles(4), y).schedule().form, Form::Parallel);
 }
 
 LCD_TEST_ON_EVERY_TARGET(Reductions);

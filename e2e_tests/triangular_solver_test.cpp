@@ -192,7 +192,7 @@ TEST_P(TriangularSolve, RunsInPlaceButRefusesPartialOverlapAndWrongSizes) {
     Vector four(4);
     EXPECT_THAT([&] { solver.solve(std::span(four).first(3), std::span(four).last(3)); },
                 throwsWith<InputError>("overlap"));
-    EXPECT_THROW(solver.solve(kBaseB, four), InputError);
+    EXPECT_THAT([&] { solver.solve(kBaseB, four); }, throwsWith<InputError>("x has 4 elements"));
   });
 }
 
