@@ -2,6 +2,8 @@
 #include <set>
 
 #include "e2e_tests/harness.h"
+#include "test_support/adjusted_scheduler.h"
+#include "test_support/occurrences.h"
 #include "test_support/sample_loops.h"
 
 namespace lcd::test::sample {
@@ -9,22 +11,6 @@ namespace {
 
 using testing::HasSubstr;
 using enum DependenceProtocol;
-
-/// Changes the built-in choice.
-class Adjusting final : public Scheduler {
- public:
-  using Change = std::function<void(Schedule&, const SchedulingProblem&)>;
-  explicit Adjusting(Change change) : change_(std::move(change)) {}
-
-  [[nodiscard]] Schedule choose(const SchedulingProblem& problem) const override {
-    Schedule schedule = problem.propose();
-    change_(schedule, problem);
-    return schedule;
-  }
-
- private:
-  Change change_;
-};
 
 class LoopOptions : public OnEveryTarget {
  protected:
@@ -94,10 +80,7 @@ TEST_P(LoopOptions, ThreadsPerBlockSizesAGpuBlock) {
 TEST_P(LoopOptions, ThreadUnrollCopiesTheBodyOfTheMappedLoop) {
   for (const int unroll : {1, 2, 4, 8}) {
     const Options direct{.thread_map = "j", .thread_unroll = unroll, .form = Form::Direct};
-    const std::string kernel = checkedSolve(direct).emit(Stage::Kernel);
-    int products = 0;
-    for (std::size_t at = 0; (at = kernel.find("arith.mulf", at + 1)) != std::string::npos;) ++products;
-    EXPECT_EQ(products, unroll);
+    EXPECT_EQ(occurrences(checkedSolve(direct).emit(Stage::Kernel), "arith.mulf"), unroll);
     EXPECT_EQ(checkedSolve({.thread_map = "j", .thread_unroll = unroll, .form = Form::Packed}).schedule().unroll,
               unroll);
   }
@@ -186,8 +169,8 @@ TEST_P(LoopOptions, ContradictionsAreRefused) {
 }
 
 TEST_P(LoopOptions, AThreadMapMustLieInsideATask) {
-  expectRefusal({.thread_map = "i"}, "thread_map");
-  expectRefusal({.block_map = "j", .thread_map = "i"}, "thread_map");
+  expectRefusal({.thread_map = "i"}, "no loop has that name inside a task");
+  expectRefusal({.block_map = "j", .thread_map = "i"}, "no loop has that name inside a task");
 }
 
 TEST_P(LoopOptions, AThreadMapOverARecurrenceIsRefusedWithItsLine) {
@@ -231,19 +214,19 @@ TEST_P(LoopOptions, AUserSchedulerSeesTheProblemAndIsObeyed) {
                          .tail = 1,
                          .reason = "small tiles"};
   };
-  const PlanBase plan = checkedSolve({.scheduler = std::make_shared<Adjusting>(smallTiles), .expected_runs = 7});
+  const PlanBase plan = checkedSolve({.scheduler = adjustedScheduler(smallTiles), .expected_runs = 7});
   EXPECT_EQ(plan.schedule(), chosen);
   EXPECT_THAT(plan.explain(), HasSubstr("reason: small tiles"));
 }
 
 TEST_P(LoopOptions, AUserSchedulerCanAskForOneThread) {
   const auto oneThread = [](Schedule& schedule, const SchedulingProblem&) { schedule = {.serial = true}; };
-  EXPECT_TRUE(checkedSolve({.scheduler = std::make_shared<Adjusting>(oneThread)}).schedule().serial);
+  EXPECT_TRUE(checkedSolve({.scheduler = adjustedScheduler(oneThread)}).schedule().serial);
 }
 
 TEST_P(LoopOptions, ABadScheduleIsRefused) {
   const auto refuses = [](Form form, void (*spoil)(Schedule&), const std::string& text) {
-    const auto scheduler = std::make_shared<Adjusting>([&](Schedule& schedule, auto&) { spoil(schedule); });
+    const auto scheduler = adjustedScheduler([&](Schedule& schedule, auto&) { spoil(schedule); });
     expectRefusal({.execution_mode = ExecutionMode::SyncFree, .scheduler = scheduler, .form = form}, text);
   };
   refuses(Form::Direct, [](Schedule& s) { s.form = Form::Packed; }, "contradicts the option form");

@@ -7,6 +7,7 @@
 #include "e2e_tests/harness.h"
 #include "lcd/parallel.h"
 #include "lcd/scan.h"
+#include "test_support/occurrences.h"
 
 namespace lcd {
 namespace {
@@ -37,13 +38,6 @@ Doubles fractions(std::size_t size) {
   Doubles values(size);
   for (std::size_t i = 0; i < size; ++i) values[i] = std::sin(static_cast<double>(i)) * (i % 7 ? 1 : 1e9);
   return values;
-}
-
-int kernelsOf(const PlanBase& plan) {
-  const std::string text = plan.emit(Stage::Kernel);
-  int count = 0;
-  for (auto at = text.find("@entry("); at != std::string::npos; at = text.find("@entry(", at + 1)) ++count;
-  return count;
 }
 
 TEST_P(Reductions, SeveralShareOneKernelWithTheStatementsAroundThem) {
@@ -79,7 +73,7 @@ TEST_P(Reductions, SeveralShareOneKernelWithTheStatementsAroundThem) {
     EXPECT_TRUE(y == wantedY) << n;
     EXPECT_EQ(plan.schedule().form, Form::Parallel);
     EXPECT_EQ(plan.statistics(), std::nullopt);
-    if (n > 0) EXPECT_EQ(kernelsOf(plan), 1);
+    if (n > 0) EXPECT_EQ(test::occurrences(plan.emit(Stage::Kernel), "@entry("), 1);
   }
 }
 
@@ -235,6 +229,8 @@ TEST_P(Reductions, RowsOfAnyLengthAreSharedAmongLanes) {
     multiply(a.offsets, a.columns, x, y, xy);
     EXPECT_EQ(y, wanted);
     EXPECT_EQ(xy[0], std::inner_product(x.begin(), x.end(), y.begin(), 0.0));
+    if (device().facts().lanes > 1 && a.columns.size() > 32 * x.size())
+      EXPECT_GT(multiply.plan(a.offsets, a.columns, x, y, xy).schedule().lanes_per_task, 1);
 
     a.columns.back() = 9999;
     a.columns[a.offsets[3] + 1] = -4;
@@ -355,6 +351,7 @@ TEST_P(Scans, ASumThatDecidesItsOwnTermsStaysSerial) {
   Doubles y(4);
   capped(Doubles{3, 3, 3, 3}, y);
   EXPECT_THAT(y, ElementsAre(3, 6, 6, 6));
+  EXPECT_NE(capped.plan(Doubles(4), y).schedule().form, Form::Parallel);
 }
 
 LCD_TEST_ON_EVERY_TARGET(Reductions);

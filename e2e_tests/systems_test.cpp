@@ -33,8 +33,7 @@ double residualOf(const SparseMatrix<T, I>& a, const std::vector<T>& x, const st
 /// Solves for an x of 1, 2, 3 and so on, from zero, and checks the residual that is reported.
 template <class T, class I>
 SolveResult solveCounting(const LinearSolver<T, I>& solver, const SparseMatrix<T, I>& a) {
-  const Vector counts = oneUpTo(static_cast<int>(a.rows));
-  const std::vector<T> b = multiply(a, std::vector<T>(counts.begin(), counts.end()));
+  const std::vector<T> b = multiply(a, oneUpTo<T>(a.rows));
   std::vector<T> x(b.size());
   SolveResult result = solver.solve(b, x);
   EXPECT_NEAR(result.relative_residual, residualOf(a, x, b),
@@ -197,6 +196,22 @@ TEST_P(Systems, AutoGoesBackToFactorsOnceTheValuesAllowThem) {
   EXPECT_EQ(solveCounting(solver, a).preconditioner, Ilu0);
 }
 
+TEST_P(Systems, AutoStartsAgainIfTheFallbackFailsOnNewValues) {
+  // ILU0 meets a zero pivot.
+  const Matrix singular = fromRows({{1, 2}, {0.5, 1}});
+  const LinearSolver solver(singular, {}, onTarget());
+  ASSERT_EQ(solveCounting(solver, singular).preconditioner, Jacobi);
+
+  // This matrix turns b by a right angle, so BiCGStab with Jacobi divides by zero in its first step.
+  solver.update({}, Vector{1, 1, -3, 1});
+  const Vector b{1, 1};
+  Vector x(2);
+  const SolveResult result = solver.solve(b, x);
+  EXPECT_THAT(result.abandoned, ElementsAre(HasSubstr("bicgstab with jacobi: the method broke down")));
+  EXPECT_EQ(result.preconditioner, Ilu0);
+  EXPECT_TRUE(near(x, {0, 1}));
+}
+
 TEST_P(Systems, AFailedSolveLeavesNoWorseThanTheGuess) {
   const Matrix singular = fromRows({{1, -1, 0}, {-1, 2, -1}, {0, -1, 1}});
   const Vector b{1, 0, 0};
@@ -223,8 +238,7 @@ TEST_P(Systems, AStepIsThatOfThePreconditionerOfTheSameKind) {
   const auto check = [](const auto& a, PreconditionerChoice choice, Factorization kind) {
     using T = std::decay_t<decltype(a.values[0])>;
     SCOPED_TRACE(nameOf(choice));
-    const Vector counts = oneUpTo(static_cast<int>(a.rows));
-    const std::vector<T> b(counts.begin(), counts.end());
+    const std::vector<T> b = oneUpTo<T>(a.rows);
     std::vector<T> expected = b;
     Preconditioner(a, {kind, Ordering::Natural, 1.25}, {.expected_runs = 1, .device = Target::Cpu}).apply(b, expected);
     std::vector<T> x(b.size());
@@ -305,8 +319,7 @@ TEST_P(Systems, AnOperatorOfTheCallersNeedsNoMatrixAndTheHostLooksRarely) {
 TEST_P(Systems, CompleteFactorsSolveInOneRun) {
   const auto check = [](const auto& a, const auto& factors) {
     using T = std::decay_t<decltype(a.values[0])>;
-    const Vector counts = oneUpTo(a.rows);
-    const std::vector<T> x(counts.begin(), counts.end());
+    const std::vector<T> x = oneUpTo<T>(a.rows);
     std::vector<T> b = multiply(a, x);
     DirectSolver(factors, onTarget()).solve(b, b);
     EXPECT_TRUE(near(b, x, 4096));

@@ -171,7 +171,6 @@ TEST_P(TriangularSolve, WorksInEveryValueTypeAndIndexWidth) {
 }
 
 TEST_P(TriangularSolve, AComplexPivotMayHaveNoUsableReciprocal) {
-  using Complex = std::complex<double>;
   constexpr double kTiny = 0x1p-1060;
   constexpr double kHuge = 0x1p1022;
   const auto a = fromRows<Complex>({{{kTiny, kTiny}, 0, 0}, {0, {kHuge, kHuge}, 0}, {1, 1, {0, 2}}});
@@ -193,7 +192,7 @@ TEST_P(TriangularSolve, RunsInPlaceButRefusesPartialOverlapAndWrongSizes) {
     Vector four(4);
     EXPECT_THAT([&] { solver.solve(std::span(four).first(3), std::span(four).last(3)); },
                 throwsWith<InputError>("overlap"));
-    EXPECT_THROW(solver.solve(kBaseB, four), InputError);
+    EXPECT_THAT([&] { solver.solve(kBaseB, four); }, throwsWith<InputError>("x has 4 elements"));
   });
 }
 
