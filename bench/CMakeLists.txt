@@ -3,6 +3,7 @@ find_package(Eigen3 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_library(lcd_bench_common STATIC
+  backward_error.cpp
   command_line.cpp
   op.cpp
   op_demos.cpp
@@ -11,6 +12,7 @@ add_library(lcd_bench_common STATIC
   op_krylov.cpp
   op_solves.cpp
   op_spmv.cpp
+  op_typed.cpp
   sources.cpp
   subject.cpp
   testbed.cpp

@@ -81,14 +81,20 @@ Workload CommandLine::workload() const {
 }
 
 int CommandLine::parseAndRun(int argc, char** argv, const std::function<int(const Workload&)>& run) {
-  try {
-    app_->parse(argc, argv);
+  return exitStatusOf(*app_, argc, argv, [&] {
     if (cpuThreads_ > 0) keepCores(cpuThreads_);
     if (target_ != Target::Auto && !Device::available(target_))
       throw InputError(fmt::format("this machine has no {} device", toString(target_)));
     return run(workload());
+  });
+}
+
+int exitStatusOf(CLI::App& app, int argc, char** argv, const std::function<int()>& run) {
+  try {
+    app.parse(argc, argv);
+    return run();
   } catch (const CLI::ParseError& error) {
-    return app_->exit(error) == 0 ? 0 : kBadUsage;
+    return app.exit(error) == 0 ? 0 : kBadUsage;
   } catch (const std::exception& error) {
     fmt::print(stderr, "error: {}\n", error.what());
     return dynamic_cast<const InputError*>(&error) ? kBadUsage : kFailed;

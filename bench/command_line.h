@@ -13,6 +13,9 @@ class App;
 
 namespace lcd::bench {
 
+/// Parses the arguments, and gives what `run` returns, or else prints what was thrown.
+int exitStatusOf(CLI::App& app, int argc, char** argv, const std::function<int()>& run);
+
 /// The arguments that both programs take, and room for their own.
 class CommandLine {
  public:
@@ -29,8 +32,7 @@ class CommandLine {
     addOption(name, spellings<Enum>(), help, [&](const std::string& text) { choice = fromSpelling<Enum>(text); });
   }
 
-  /// Parses, and gives the workload to `run` with the program's own `arguments`. Returns its exit status, or else
-  /// prints what was thrown.
+  /// Parses, and gives the workload to `run` with the program's own `arguments`. Returns its exit status.
   template <class Arguments>
   int main(int argc, char** argv, int (*run)(const Workload&, const Arguments&), const Arguments& arguments) {
     return parseAndRun(argc, argv, [&](const Workload& workload) { return run(workload, arguments); });

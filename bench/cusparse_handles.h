@@ -49,13 +49,22 @@ class Owned {
 using Library = Owned<cusparseHandle_t>;
 using Dense = Owned<cusparseDnVecDescr_t>;
 using Sparse = Owned<cusparseSpMatDescr_t>;
-using SharedMatrix = std::shared_ptr<DeviceMatrix>;
+using SharedMatrix = std::shared_ptr<DeviceMatrix<>>;
 
-inline Dense describe(DeviceArray<double>& vector) {
-  return {cusparseCreateDnVec, cusparseDestroyDnVec, vector.size(), vector.data(), CUDA_R_64F};
+template <class T>
+constexpr cudaDataType kDataType = std::same_as<T, float>                 ? CUDA_R_32F
+                                   : std::same_as<T, double>              ? CUDA_R_64F
+                                   : std::same_as<T, std::complex<float>> ? CUDA_C_32F
+                                                                          : CUDA_C_64F;
+
+template <class T>
+Dense describe(DeviceArray<T>& vector) {
+  return {cusparseCreateDnVec, cusparseDestroyDnVec, vector.size(), vector.data(), kDataType<T>};
 }
 
-inline Sparse describe(DeviceMatrix& matrix, Storage storage) {
+template <class T, class I>
+Sparse describe(DeviceMatrix<T, I>& matrix, Storage storage) {
+  constexpr cusparseIndexType_t kIndexType = sizeof(I) == 4 ? CUSPARSE_INDEX_32I : CUSPARSE_INDEX_64I;
   return {storage == Storage::Csr ? cusparseCreateCsr : cusparseCreateCsc,
           cusparseDestroySpMat,
           matrix.view.rows,
@@ -64,10 +73,10 @@ inline Sparse describe(DeviceMatrix& matrix, Storage storage) {
           matrix.offsets.data(),
           matrix.indices.data(),
           matrix.values.data(),
-          CUSPARSE_INDEX_32I,
-          CUSPARSE_INDEX_32I,
+          kIndexType,
+          kIndexType,
           CUSPARSE_INDEX_BASE_ZERO,
-          CUDA_R_64F};
+          kDataType<T>};
 }
 
 /// Never null, which cuSPARSE may refuse.

@@ -252,7 +252,7 @@ void planBlocks(Krylov& k, const Library& library, const SharedMatrix& a, cuspar
 
 std::vector<Setting> krylovSettings(const Library& library, const Problem& problem, Operands& operands, bool jacobi) {
   const Device& device = operands.device;
-  const auto matrix = std::make_shared<DeviceMatrix>(device, problem.matrix);
+  const auto matrix = std::make_shared<DeviceMatrix<>>(device, problem.matrix);
   const auto setting = [&](std::string name, const std::function<void(Krylov&)>& plan) {
     return Setting{std::move(name), [plan, &problem, &operands] {
                      const auto k = std::make_shared<Krylov>(problem, operands);
@@ -277,7 +277,7 @@ std::vector<Setting> krylovSettings(const Library& library, const Problem& probl
   }
   const bool isCg = problem.method == Method::Cg;
   const auto factors =
-      std::make_shared<DeviceMatrix>(device, isCg ? triangleOf(problem.matrix, Triangle::Lower) : problem.matrix);
+      std::make_shared<DeviceMatrix<>>(device, isCg ? triangleOf(problem.matrix, Triangle::Lower) : problem.matrix);
   const auto values = std::make_shared<DeviceVector>(device, factors->values.size());
   copy(factors->values, *values);
   const cusparseSolvePolicy_t policy =

@@ -2,17 +2,54 @@
 
 #include "bench/cusparse_routines.h"
 #include "bench/primitives.h"
+#include "bench/typed_solve.h"
 #include "lcd/matrix_operations.h"
 
 namespace lcd::bench {
 namespace {
 
-Sparse describeTriangle(DeviceMatrix& matrix, Reading reading) {
+template <class T, class I>
+Sparse describeTriangle(DeviceMatrix<T, I>& matrix, Reading reading) {
   Sparse a = describe(matrix, reading.storage);
   cusparseFillMode_t fill = reading.triangle == Triangle::Lower ? CUSPARSE_FILL_MODE_LOWER : CUSPARSE_FILL_MODE_UPPER;
   check(cusparseSpMatSetAttribute(a, CUSPARSE_SPMAT_FILL_MODE, &fill, sizeof fill));
   check(cusparseSpMatSetAttribute(a, CUSPARSE_SPMAT_DIAG_TYPE, &reading.diagonal, sizeof reading.diagonal));
   return a;
+}
+
+/// `matrix` must outlive the routine.
+template <class T, class I>
+Routine planTypedSpsv(const Library& library, DeviceMatrix<T, I>& matrix, Reading reading, DeviceArray<T>& input,
+                      DeviceArray<T>& output, const Device& device) {
+  static constexpr T kUnit(1);
+  const Sparse a = describeTriangle(matrix, reading);
+  const Dense b = describe(input);
+  const Dense x = describe(output);
+  const Owned<cusparseSpSVDescr_t> analysis(cusparseSpSV_createDescr, cusparseSpSV_destroyDescr);
+  const auto call = [=](auto function, auto... last) {
+    return function(library, reading.operation, &kUnit, a, b, x, kDataType<T>, CUSPARSE_SPSV_ALG_DEFAULT, analysis,
+                    last...);
+  };
+  std::size_t bytes = 0;
+  check(call(cusparseSpSV_bufferSize, &bytes));
+  const auto buffer = workspace(device, bytes);
+  check(call(cusparseSpSV_analysis, buffer.get()));
+  const auto update = [=](DeviceArray<double>& values) {
+    check(cusparseSpMatSetValues(a, values.data()));
+    check(cusparseSpSV_updateMatrix(library, analysis, values.data(), CUSPARSE_SPSV_UPDATE_GENERAL));
+  };
+  return {.run = [call, buffer] { check(call(cusparseSpSV_solve)); }, .update = update, .bytes = bytes};
+}
+
+Setting typedSpsv(const Library& library, const Problem& problem, Operands& operands) {
+  const cusparseOperation_t operation = problem.operation == Operation::None ? CUSPARSE_OPERATION_NON_TRANSPOSE
+                                        : problem.operation == Operation::Transpose
+                                            ? CUSPARSE_OPERATION_TRANSPOSE
+                                            : CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE;
+  const Reading reading{Storage::Csr, *problem.triangle, operation};
+  return typedSetting("SpSV", problem, operands, [=, &operands](auto& solve) {
+    return planTypedSpsv(library, solve.matrix, reading, solve.b, solve.x, operands.device);
+  });
 }
 
 /// Runs and prepares `steps` in order. `kept` is an array between them.
@@ -31,7 +68,7 @@ Routine inSequence(const std::vector<Routine>& steps, const std::shared_ptr<Devi
 }
 
 std::vector<Setting> sptrsmSettings(const Library& library, const Problem& problem, Operands& operands) {
-  const auto matrix = std::make_shared<DeviceMatrix>(operands.device, problem.matrix);
+  const auto matrix = std::make_shared<DeviceMatrix<>>(operands.device, problem.matrix);
   const auto plan = [=, &problem, &operands](cusparseOrder_t order) {
     const std::size_t rows = problem.matrix.rows;
     const std::size_t leading = order == CUSPARSE_ORDER_ROW ? problem.columns() : rows;
@@ -63,8 +100,8 @@ std::vector<Setting> sptrsmSettings(const Library& library, const Problem& probl
 std::vector<Setting> applySettings(const Library& library, const Problem& problem, Operands& operands) {
   const Device& device = operands.device;
   const auto lower =
-      std::make_shared<DeviceMatrix>(device, triangleOf(problem.factors, Triangle::Lower, Diagonal::Unit));
-  const auto upper = std::make_shared<DeviceMatrix>(device, triangleOf(problem.factors, Triangle::Upper));
+      std::make_shared<DeviceMatrix<>>(device, triangleOf(problem.factors, Triangle::Lower, Diagonal::Unit));
+  const auto upper = std::make_shared<DeviceMatrix<>>(device, triangleOf(problem.factors, Triangle::Upper));
   const auto plan = [=, &operands] {
     const auto middle = std::make_shared<DeviceArray<double>>(device, operands.input.size());
     const Reading unit{.storage = Storage::Csr, .triangle = Triangle::Lower, .diagonal = CUSPARSE_DIAG_TYPE_UNIT};
@@ -76,7 +113,7 @@ std::vector<Setting> applySettings(const Library& library, const Problem& proble
 }
 
 std::vector<Setting> sptrsvSettings(const Library& library, const Problem& problem, Operands& operands) {
-  const auto matrix = std::make_shared<DeviceMatrix>(operands.device, problem.matrix);
+  const auto matrix = std::make_shared<DeviceMatrix<>>(operands.device, problem.matrix);
   const auto setting = [&](const char* name, Reading reading) {
     return Setting{name, [=, &operands] {
                      return planSpsv(library, matrix, reading, operands.input, operands.output, operands.device);
@@ -101,7 +138,7 @@ std::vector<Setting> sptrsvSettings(const Library& library, const Problem& probl
 }
 
 std::vector<Setting> spmvSettings(const Library& library, const Problem& problem, Operands& operands) {
-  const auto matrix = std::make_shared<DeviceMatrix>(operands.device, problem.matrix);
+  const auto matrix = std::make_shared<DeviceMatrix<>>(operands.device, problem.matrix);
   const auto plan = [=, &operands](cusparseSpMVAlg_t algorithm) {
     return planSpmv(library, matrix, algorithm, 1, operands.input, 0, operands.output, operands.device);
   };
@@ -120,8 +157,8 @@ std::vector<Setting> gaussSeidelSettings(const Library& library, const Problem& 
   };
   std::vector<Half> halves;
   const auto addHalf = [&](Triangle triangle, Triangle opposite) {
-    halves.push_back({triangle, std::make_shared<DeviceMatrix>(device, triangleOf(problem.matrix, triangle)),
-                      std::make_shared<DeviceMatrix>(device, strictTriangleOf(problem.matrix, opposite))});
+    halves.push_back({triangle, std::make_shared<DeviceMatrix<>>(device, triangleOf(problem.matrix, triangle)),
+                      std::make_shared<DeviceMatrix<>>(device, strictTriangleOf(problem.matrix, opposite))});
   };
   addHalf(Triangle::Lower, Triangle::Upper);
   if (problem.sweep == Sweep::Symmetric) addHalf(Triangle::Upper, Triangle::Lower);
@@ -164,7 +201,7 @@ Routine planWith(const Library& library, cusparseSolvePolicy_t policy, const Sha
 
 std::vector<Setting> factorizationSettings(Factorization kind, const Library& library, const Problem& problem,
                                            Operands& operands) {
-  const auto matrix = std::make_shared<DeviceMatrix>(operands.device, problem.matrix);
+  const auto matrix = std::make_shared<DeviceMatrix<>>(operands.device, problem.matrix);
   operands.setOutputTo(operands.input);
   const auto plan = [=, &operands](cusparseSolvePolicy_t policy) {
     Routine routine = planFactorization(library, kind, policy, matrix, operands.output.data(), operands.device);
@@ -194,6 +231,7 @@ class Cusparse final : public Vendor {
     switch (routine) {
       case VendorRoutine::Solve: return sptrsvSettings(library_, problem, operands);
       case VendorRoutine::SolveMany: return sptrsmSettings(library_, problem, operands);
+      case VendorRoutine::TypedSolve: return {typedSpsv(library_, problem, operands)};
       case VendorRoutine::Sweep: return gaussSeidelSettings(library_, problem, operands);
       case VendorRoutine::ApplyIlu0: return applySettings(library_, problem, operands);
       case VendorRoutine::Ilu0: return factorizationSettings(Factorization::Ilu0, library_, problem, operands);
@@ -219,23 +257,9 @@ class Cusparse final : public Vendor {
 
 Routine planSpsv(const Library& library, const SharedMatrix& matrix, Reading reading, DeviceArray<double>& input,
                  DeviceArray<double>& output, const Device& device) {
-  const Sparse a = describeTriangle(*matrix, reading);
-  const Dense b = describe(input);
-  const Dense x = describe(output);
-  const Owned<cusparseSpSVDescr_t> analysis(cusparseSpSV_createDescr, cusparseSpSV_destroyDescr);
-  const auto call = [=](auto function, auto... last) {
-    return function(library, reading.operation, &kOne, a, b, x, CUDA_R_64F, CUSPARSE_SPSV_ALG_DEFAULT, analysis,
-                    last...);
-  };
-  std::size_t bytes = 0;
-  check(call(cusparseSpSV_bufferSize, &bytes));
-  const auto buffer = workspace(device, bytes);
-  check(call(cusparseSpSV_analysis, buffer.get()));
-  const auto update = [=](DeviceArray<double>& values) {
-    check(cusparseSpMatSetValues(a, values.data()));
-    check(cusparseSpSV_updateMatrix(library, analysis, values.data(), CUSPARSE_SPSV_UPDATE_GENERAL));
-  };
-  return {.run = [call, matrix, buffer] { check(call(cusparseSpSV_solve)); }, .update = update, .bytes = bytes};
+  Routine routine = planTypedSpsv(library, *matrix, reading, input, output, device);
+  routine.run = [run = routine.run, matrix] { run(); };
+  return routine;
 }
 
 Routine planSpmv(const Library& library, const SharedMatrix& matrix, cusparseSpMVAlg_t algorithm, double alpha,

@@ -2,9 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <tbb/blocked_range.h>
 #include <tbb/parallel_for.h>
-#include <tbb/parallel_reduce.h>
 
 #include <algorithm>
 #include <limits>
@@ -44,7 +42,7 @@ SharedProblem problemOf(const Op& op, Subject& subject) {
 std::vector<Op> allOps() {
   std::vector<Op> all = solveOps();
   for (const auto& more : {std::vector{gaussSeidelOp(Sweep::Forward), gaussSeidelOp(Sweep::Symmetric), spmvOp()},
-                           factorizationOps(), krylovOps(), demoOps()})
+                           typedOps(), factorizationOps(), krylovOps(), demoOps()})
     all.insert(all.end(), more.begin(), more.end());
   return all;
 }
@@ -76,22 +74,6 @@ Vector randomVector(std::size_t size, unsigned seed) {
     for (double& value : std::span(values).subspan(first, std::min(kChunk, size - first))) value = draw(engine);
   });
   return values;
-}
-
-double worstRow(const Matrix& matrix, const std::function<double(int)>& errorOf) {
-  return tbb::parallel_reduce(
-      tbb::blocked_range(0, matrix.rows), 0.0,
-      [&](const tbb::blocked_range<int>& rows, double worst) {
-        for (int row = rows.begin(); row < rows.end(); ++row) worst = worseOf(worst, errorOf(row));
-        return worst;
-      },
-      worseOf);
-}
-
-std::vector<Equation> equationsOf(const Matrix& matrix, const std::function<Equation(int)>& equationOf) {
-  std::vector equations(matrix.rows, Equation(0));
-  tbb::parallel_for(0, matrix.rows, [&](int row) { equations[row] = equationOf(row); });
-  return equations;
 }
 
 }  // namespace lcd::bench

@@ -1,5 +1,6 @@
 // The loops of demos/, with default options: beside the library's where it has one, and else beside their serial C++.
 
+#include "bench/backward_error.h"
 #include "bench/op.h"
 #include "demos/flow_accumulation.h"
 #include "demos/gauss_seidel.h"

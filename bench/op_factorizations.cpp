@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "bench/backward_error.h"
 #include "bench/op.h"
 #include "lcd/factorization.h"
 #include "lcd/matrix_operations.h"

@@ -1,3 +1,4 @@
+#include "bench/backward_error.h"
 #include "bench/op.h"
 
 namespace lcd::bench {

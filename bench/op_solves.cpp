@@ -2,6 +2,7 @@
 
 #include <cs.h>
 
+#include "bench/backward_error.h"
 #include "bench/op.h"
 #include "lcd/matrix_operations.h"
 #include "lcd/triangular_solver.h"

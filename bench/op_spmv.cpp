@@ -1,3 +1,4 @@
+#include "bench/backward_error.h"
 #include "bench/op.h"
 #include "lcd/parallel.h"
 

@@ -3,7 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <numeric>
 
-#include "bench/spelling.h"
+#include "bench/command_line.h"
 #include "bench/testbed.h"
 #include "lcd/tensor.h"
 
@@ -139,8 +139,7 @@ int primitivesMain(int argc, char** argv) {
   std::string target = "auto";
   app.add_option("SIZE", sizes, "Elements")->check(CLI::Range(std::size_t{1}, kLargestSize))->capture_default_str();
   app.add_option("--target", target, "The device")->type_name(spellings<Target>());
-  try {
-    app.parse(argc, argv);
+  return exitStatusOf(app, argc, argv, [&] {
     Testbed testbed(fromSpelling<Target>(target), kEffort);
     fmt::print("{}\n{:<10}{:>11}{:>11}{:>8}{:>13}{:>9}\n", testbed.device().facts().name, "", "elements", "lcd us",
                "GB/s", "baseline us", "speed-up");
@@ -148,12 +147,7 @@ int primitivesMain(int argc, char** argv) {
     for (const std::size_t n : sizes)
       for (const Primitive& primitive : kPrimitives) allRight &= measure(testbed, primitive, n);
     return allRight ? 0 : 1;
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
-  } catch (const std::exception& error) {
-    fmt::print(stderr, "error: {}\n", error.what());
-    return dynamic_cast<const InputError*>(&error) ? 2 : 1;
-  }
+  });
 }
 
 }  // namespace lcd::bench

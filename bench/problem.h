@@ -4,17 +4,21 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "lcd/block_matrix.h"
 #include "lcd/gauss_seidel.h"
 #include "lcd/krylov.h"
 #include "lcd/plan.h"
+#include "lcd/triangular_solver.h"
 
 namespace lcd::bench {
 
 using Matrix = SparseMatrix<double, std::int32_t>;
 using Vector = std::vector<double>;
+using TypedMatrix = std::variant<Matrix, SparseMatrix<double, std::int64_t>, SparseMatrix<float>,
+                                 SparseMatrix<std::complex<float>>, SparseMatrix<std::complex<double>>>;
 
 /// The data of one row of a table, in host memory.
 struct Problem {
@@ -41,6 +45,10 @@ struct Problem {
   /// The problem after a value update.
   std::shared_ptr<const Problem> updated;
 
+  /// What a solve in other types is given. `matrix` is then what `operation` makes of it.
+  std::optional<TypedMatrix> typed;
+  Operation operation = Operation::None;
+
   // Of a whole solve.
   BlockShape shape;
   Method method = Method::Auto;
@@ -65,17 +73,18 @@ struct Operands {
   DeviceArray<double> newValues;
 };
 
+template <class T = double, class I = std::int32_t>
 struct DeviceMatrix {
-  DeviceMatrix(const Device& device, const Matrix& host)
+  DeviceMatrix(const Device& device, const SparseMatrix<T, I>& host)
       : offsets(device, host.offsets),
         indices(device, host.indices),
         values(device, host.values),
         view(host.rows, host.cols, host.storage, offsets, indices, values) {}
 
-  DeviceArray<std::int32_t> offsets;
-  DeviceArray<std::int32_t> indices;
-  DeviceArray<double> values;
-  MatrixView<> view;
+  DeviceArray<I> offsets;
+  DeviceArray<I> indices;
+  DeviceArray<T> values;
+  MatrixView<T, I> view;
 };
 
 /// An implementation that is planned and bound to its operands.
@@ -84,6 +93,8 @@ struct Routine {
   std::function<void()> run;
   /// Not timed. A baseline that works in place copies its input here.
   std::function<void()> prepare = [] {};
+  /// Not timed. A routine with an output of its own copies it to the operands' here.
+  std::function<void()> collect = [] {};
   /// Takes new values of the matrix.
   std::function<void(DeviceArray<double>& values)> update;
   /// How it reads and writes several right-hand sides.

@@ -64,10 +64,10 @@ class Sweeper {
       for (std::size_t i = 0; i < workload_.ops.size(); ++i) {
         const Op& op = workload_.ops[i];
         const Fields cells{{"op", op.fullName()}, {"matrix", loaded.source.name()}};
-        if (const auto& [problem, failure, excluded] = loaded.problems[i]; problem)
-          sweep(op, *problem, requests_.at(loaded.source.name()), cells);
+        if (const Prepared& prepared = loaded.problems[i]; prepared.problem)
+          sweep(op, *prepared.problem, requests_.at(loaded.source.name()), cells);
         else
-          record(cells, {{"status", excluded ? "refused" : "failed"}, {"note", failure}});
+          record(cells, {{"status", "failed"}, {"note", prepared.failure}});
       }
     });
   }
@@ -81,6 +81,10 @@ class Sweeper {
   static RequestsByMatrix requestsOf(const Workload& workload, const SweepArguments& arguments) {
     RequestsByMatrix fromFile =
         arguments.schedulesPath.empty() ? RequestsByMatrix{} : readSchedules(arguments.schedulesPath);
+    for (const auto& [name, requests] : fromFile)
+      if (name != "*" && std::ranges::count(workload.sources, name, &Source::name) == 0)
+        throw InputError(
+            fmt::format("{} has schedules for {}, which is not among the matrices", arguments.schedulesPath, name));
     RequestsByMatrix all;
     for (const Source& source : workload.sources)
       for (const auto& more : {fromFile[source.name()], fromFile["*"], ScheduleRequest::crossProduct(arguments.lists)})

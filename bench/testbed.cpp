@@ -121,6 +121,7 @@ void Testbed::conclude(Measurement& measurement, const std::vector<double>& time
     measurement.stages = plan->stages();
   }
   if (routine.iterations) measurement.iterations = routine.iterations();
+  routine.collect();
   std::span<const double> output(trial.operands.output.data(), trial.operands.output.size());
   if (device_.facts().target != Target::Cpu) {
     if (download_.size() < output.size()) download_ = Vector(output.size());

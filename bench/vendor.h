@@ -7,6 +7,7 @@ namespace lcd::bench {
 enum class VendorRoutine : std::uint8_t {
   Solve,
   SolveMany,
+  TypedSolve,
   Sweep,
   Ilu0,
   Ic0,

@@ -6,6 +6,7 @@ lcd_mlir_component(codegen
   cpu_target.cpp
   dataflow_inspector.cpp
   direct_kernel.cpp
+  disk_cache.cpp
   emitter.cpp
   folds.cpp
   gather_kernel.cpp

@@ -22,8 +22,10 @@
 #include <mutex>
 #include <shared_mutex>
 
+#include "codegen/disk_cache.h"
 #include "codegen/linker.h"
 #include "codegen/target.h"
+#include "frontend/headroom.h"
 
 namespace lcd::codegen {
 namespace {
@@ -83,25 +85,33 @@ void collectError(const llvm::DiagnosticInfo* diagnostic, void* errors) {
   diagnostic->print(printer << " ");
 }
 
-std::string compile(const std::string& text, const TargetInfo& target, const std::string& arch,
-                    llvm::CodeGenFileType fileType) {
-  const std::shared_lock lock(llvmState);
-  const auto machine = target.createMachine(arch);
+std::string translate(const std::string& text, llvm::TargetMachine& machine, llvm::CodeGenFileType fileType) {
   std::string errors;
   llvm::LLVMContext context;
   context.setDiagnosticHandlerCallBack(collectError, &errors);
   const auto module = lowerToLlvm(text, context);
-  module->setTargetTriple(machine->getTargetTriple());
-  module->setDataLayout(machine->createDataLayout());
-  optimise(*module, *machine);
+  module->setTargetTriple(machine.getTargetTriple());
+  module->setDataLayout(machine.createDataLayout());
+  optimise(*module, machine);
 
   llvm::SmallString<0> code;
   llvm::raw_svector_ostream stream(code);
   llvm::legacy::PassManager passes;
-  if (machine->addPassesToEmitFile(passes, stream, nullptr, fileType)) throw InternalError("LLVM cannot emit code");
+  if (machine.addPassesToEmitFile(passes, stream, nullptr, fileType)) throw InternalError("LLVM cannot emit code");
   passes.run(*module);
-  if (!errors.empty()) throw DeviceError("the loop does not compile for " + arch + ":" + errors);
+  if (!errors.empty())
+    throw DeviceError("the loop does not compile for " + machine.getTargetCPU().str() + ":" + errors);
   return std::string(code);
+}
+
+std::string compile(const std::string& text, const TargetInfo& target, const std::string& arch,
+                    llvm::CodeGenFileType fileType) {
+  const std::shared_lock lock(llvmState);
+  frontend::requireHeadroom();
+  const auto machine = target.createMachine(arch);
+  return cachedOnDisk({text, machine->getTargetTriple().str(), machine->getTargetCPU(),
+                       machine->getTargetFeatureString(), std::to_string(static_cast<int>(fileType))},
+                      [&] { return translate(text, *machine, fileType); });
 }
 
 template <class T>

@@ -6,7 +6,7 @@
 namespace lcd::bench {
 namespace {
 
-/// Measures the serial baseline of each operation, with `spoil` applied to its output after every call.
+/// Measures the serial baseline of each operation, with `spoil` applied to its output before the check.
 void measureSpoiled(const std::function<void(std::span<double>, double bound)>& spoil,
                     const testing::Matcher<const std::string&>& failure) {
   for (const Op& op : allOps()) {
@@ -16,8 +16,8 @@ void measureSpoiled(const std::function<void(std::span<double>, double bound)>& 
     Trial trial(op, *problemOf(op, subject), testbed.device());
     Operands& operands = trial.operands;
     Planned planned = testbed.plan(op.serial(trial.problem, operands));
-    planned.routine->run = [&, run = planned.routine->run] {
-      run();
+    planned.routine->collect = [&, collect = planned.routine->collect] {
+      collect();
       spoil({operands.output.data(), operands.output.size()}, op.errorBound);
     };
     const Measurement measurement = testbed.measure(planned, trial);

@@ -107,6 +107,15 @@ TEST_F(BenchPrograms, OneRunTimesSeveralOperationsEachBesideItsBaseline) {
   EXPECT_THAT(printed(), testing::ContainsRegex("ic0, 1 generated: .* worst .*\n.*normalised: all"));
 }
 
+TEST_F(BenchPrograms, SolvesInOtherTypesAreChecked) {
+  ASSERT_EQ(run(LCD_BENCH, "typed gen:27pt-5 --json out.json"), 0) << printed();
+  EXPECT_EQ(json().size(), 6);
+  for (const auto& row : json()) {
+    EXPECT_GT(row.at("speedup"), 0);
+    EXPECT_LT(row.at("lcd_error"), 1e-6);
+  }
+}
+
 TEST_F(BenchPrograms, WholeSolvesTakeAsManyIterationsAsEigensAndSayWhatTheyLeaveOut) {
   folder_.write("skew.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 3\n1 1 3\n2 1 4\n2 2 1\n");
   ASSERT_EQ(run(LCD_BENCH, "pcg,bicgstab,newton:3 gen:5pt-30 --json out.json"), 0) << printed();
@@ -161,6 +170,9 @@ TEST_F(BenchPrograms, BadUsageNamesItsCause) {
   folder_.write("schedules.tsv", "matrix\ttiling\n*\t4x4\n");
   EXPECT_EQ(run(LCD_SWEEP, "sptrsv gen:5pt-4 --schedules schedules.tsv --out out.tsv"), 2);
   EXPECT_THAT(printed(), HasSubstr("schedules.tsv:2: '4x4' is not SLABSxCROSSxCAPACITY"));
+  folder_.write("schedules.tsv", "matrix\tform\n5pt-5\tpacked\n");
+  EXPECT_EQ(run(LCD_SWEEP, "sptrsv gen:5pt-4 --schedules schedules.tsv --out out.tsv"), 2);
+  EXPECT_THAT(printed(), HasSubstr("5pt-5, which is not among the matrices"));
 }
 
 TEST_F(BenchPrograms, ASweepTimesTheCrossProductAndRecordsRefusals) {
