@@ -103,7 +103,7 @@ Report solveSystem(const SparseMatrix<T, I>& a, const Inputs& inputs, const Requ
     report.failure = fmt::format("not converged: {}, at a relative residual of {:.1e}", describe(result.outcome),
                                  result.relative_residual);
   }
-  if (request.plot) drawConvergence(*request.plot, request.matrix, result, request.iteration.tolerance.value_or(1e-8));
+  if (request.plot) drawConvergence(*request.plot, request.matrix, result, request.iteration.toleranceFor<T>());
   if (request.output && result.converged()) writeVector(*request.output, x);
   return report;
 }

@@ -3,6 +3,7 @@
 #include "lcd/linear_solver.h"
 #include "lcd/load_matrix.h"
 #include "lcd/parallel.h"
+#include "test_support/adjusted_scheduler.h"
 #include "test_support/test_data.h"
 #ifdef LCD_WITH_GPL
 #include "lcd/suitesparse.h"
@@ -210,6 +211,66 @@ TEST_P(Systems, AutoStartsAgainIfTheFallbackFailsOnNewValues) {
   EXPECT_THAT(result.abandoned, ElementsAre(HasSubstr("bicgstab with jacobi: the method broke down")));
   EXPECT_EQ(result.preconditioner, Ilu0);
   EXPECT_TRUE(near(x, {0, 1}));
+}
+
+TEST_P(Systems, AutoStartsAgainIfTheFallbackMeetsABadPivotInAnUpdate) {
+  const LinearSolver solver(fromRows({{1, 2}, {0.5, 1}}), {}, onTarget());
+  solver.update({}, Vector{1, 2, 3, 0});
+  EXPECT_EQ(solveCounting(solver, fromRows({{1, 2}, {3, 0}})).preconditioner, Ilu0);
+}
+
+TEST_P(Systems, AutoSoonLeavesCgOnValuesThatAreNoLongerHermitian) {
+  LCD_SKIP_IF_SIMULATED();
+  const Matrix symmetric = loadMatrix("gen:laplace-5pt-20");
+  Matrix a = symmetric;
+  for (int i = 0; i < a.rows; ++i)
+    for (int p = a.offsets[i]; p < a.offsets[i + 1]; ++p)
+      if (a.indices[p] != i) a.values[p] *= a.indices[p] < i ? 0.2 : 1.8;
+  for (const std::optional<std::int64_t> limit : {std::optional<std::int64_t>(), {20}}) {
+    std::int64_t longest = 0;
+    const auto note = [&](std::int64_t iterations, double) { longest = std::max(longest, iterations); };
+    const LinearSolver solver(symmetric, {.iteration = {.max_iterations = limit, .on_progress = note}}, onTarget());
+    solver.update({}, a.values);
+    const SolveResult result = solveCounting(solver, a);
+    EXPECT_TRUE(result.converged());
+    EXPECT_THAT(result.abandoned, ElementsAre(HasSubstr("cg with ic0: the new values are not Hermitian")));
+    EXPECT_LT(longest, 50);
+  }
+}
+
+TEST_P(Systems, AutoTakesCgIfTheValuesAreHermitianWhenTheListStartsAgain) {
+  const LinearSolver solver(Matrix{2, 2, Storage::Csr, {0, 2, 4}, {0, 1, 0, 1}, Vector(4)}, {}, onTarget());
+  const Matrix a = fromRows({{2, 1}, {1, 2}});
+  solver.update({}, a.values);
+  EXPECT_EQ(solveCounting(solver, a).method, Method::Cg);
+}
+
+TEST_P(Systems, RunningOutOfIterationsGivesTheIterateThoughItsResidualRose) {
+  Vector x(2);
+  const SolveResult result =
+      LinearSolver(fromRows({{1, 0}, {0, 100}}),
+                   {.method = Method::Cg, .preconditioner = None, .iteration = {.max_iterations = 1}}, onTarget())
+          .solve(Vector{10, 1}, x);
+  EXPECT_NEAR(result.relative_residual, 4.95, 1e-12);
+  EXPECT_TRUE(near(x, {5.05, 0.505}));
+}
+
+TEST_P(Systems, AFallbackThatCannotBeSetUpIsPassedOver) {
+  bool hasRun = false;
+  const auto failsLater = adjustedScheduler([&](Schedule&, const SchedulingProblem&) {
+    if (hasRun) throw DeviceError("no room");
+  });
+  const Matrix indefinite = fromRows({{1, 2}, {2, 1}});
+  const LinearSolver solver(indefinite, {.iteration = {.on_progress = [&](std::int64_t, double) { hasRun = true; }}},
+                            onTarget({.scheduler = failsLater}));
+  const SolveResult result = solveCounting(solver, indefinite);
+  EXPECT_TRUE(result.converged());
+  EXPECT_THAT(result.abandoned, testing::Contains("bicgstab with ilu0: no room"));
+}
+
+TEST_P(Systems, ABadOmegaIsRefusedBeforeSsorIsNeeded) {
+  EXPECT_THAT([] { LinearSolver(fromRows({{2, 1}, {1, 2}}), {.omega = 5}, onTarget()); },
+              throwsWith<InputError>("omega is 5"));
 }
 
 TEST_P(Systems, AFailedSolveLeavesNoWorseThanTheGuess) {

@@ -13,10 +13,7 @@ using codegen::Word;
 /// Even an empty array has an element 0 for a failed bounds check to read.
 constexpr std::size_t kSmallestAllocation = 16;
 
-class OutOfMemory : public DeviceError {
- public:
-  using DeviceError::DeviceError;
-};
+using lcd::OutOfMemory;
 
 struct Grid {
   std::int64_t blocks;

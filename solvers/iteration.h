@@ -26,11 +26,6 @@ inline constexpr int kLongestBatch = 64;
 /// Room for a method's own scalars.
 inline constexpr int kScalars = 4;
 
-template <class T>
-double toleranceOf(const IterationSettings& settings) {
-  return settings.tolerance.value_or(std::same_as<matrices::RealPart<T>, float> ? 1e-4 : 1e-8);
-}
-
 /// The state of an iteration, as its loops see it.
 template <class T>
 struct Control {

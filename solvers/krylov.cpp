@@ -127,7 +127,7 @@ class KrylovSolver<T>::State {
         IterationSettings settings, const Device& device)
       : work_(device, size, std::move(matrix), std::move(preconditioner)),
         settings_(std::move(settings)),
-        tolerance_(toleranceOf<T>(settings_)),
+        tolerance_(settings_.toleranceFor<T>()),
         limit_(settings_.max_iterations.value_or(IterationSettings::kUsualIterations)),
         estimates_(method != Method::Direct) {
     if (size == 0) return;
@@ -202,6 +202,8 @@ class KrylovSolver<T>::State {
       else if (idle == kMostIdleCycles)
         failure = end == Outcome::Breakdown ? end : Outcome::Stagnated;
     }
+    // Running out is no failure: CG lowers the error even while the residual rises, and an inner solver wants the
+    // iterate.
     if (failure && result.relative_residual > best) {
       std::swap(x_, bestEarlier_);
       result.relative_residual = best;

@@ -13,6 +13,7 @@
 #include "solvers/forecast.h"
 #include "solvers/instantiation.h"
 #include "solvers/iteration.h"
+#include "solvers/relaxation.h"
 #include "solvers/stored_matrix.h"
 #include "solvers/strategies.h"
 
@@ -27,14 +28,11 @@ constexpr std::int64_t kApplicationsPerSolve = 100;
 constexpr std::int64_t kRefinementsPerSolve = 2;
 /// So many solves, each with new values, repay a plan for the factorization.
 constexpr std::int64_t kManySolves = 100;
+/// CG on new values is suspect once it has taken twice its longest solve so far, and this many iterations more.
+constexpr std::int64_t kSpareIterations = 32;
 
-/// A bad pivot, with what to do about it.
-class AdvisedFailure final : public LoopFailure {
- public:
-  AdvisedFailure(const LoopFailure& failure, std::string_view cure) : LoopFailure(failure) {
-    static_cast<Error&>(*this) = Error(fmt::format("{} (counting from 0); {}", failure.what(), cure));
-  }
-};
+/// Ends an iteration from inside.
+struct CgIsRuledOut : std::exception {};
 
 template <class T, class I>
 bool isHermitianWithPositiveDiagonal(const SparseMatrix<T, I>& a) {
@@ -73,11 +71,7 @@ class LinearSolver<T, I>::State {
         device_(deviceOf(options_)),
         matrix_(matrix, device_, stream) {
     options_.device = device_;
-    strategies_ = strategiesFor(
-        {settings_.method, settings_.preconditioner},
-        {.hasBlocks = matrix.shape.size > 1,
-         .canFactorize = settings_.factorize != nullptr,
-         .mayBePositiveDefinite = [&] { return isHermitianWithPositiveDiagonal(matrix_.toHost(stream)); }});
+    checkedOmega<T>(settings_.omega);
     startOrThrow(stream);
   }
 
@@ -95,10 +89,7 @@ class LinearSolver<T, I>::State {
     stream_ = stream;
     std::optional<SolveResult> best;
     for (;;) {
-      const Strategy strategy = strategies_[current_];
-      forecast_ = Forecast(toleranceOf<T>(settings_.iteration), settings_.iteration.max_iterations);
-      SolveResult result{krylov_->solve(stream, b, x), strategy.method, strategy.preconditioner};
-      if (const std::optional<PlanBase> applied = plan()) applied->wait();
+      const SolveResult result = iterate(stream, b, x);
       const bool isBest = !best || result.relative_residual < best->relative_residual;
       if (isBest) best = result;
       const bool budgetIsSpent = result.outcome == Outcome::OutOfIterations && settings_.iteration.max_iterations;
@@ -107,12 +98,12 @@ class LinearSolver<T, I>::State {
         break;
       }
       if (isBest) copy((bestX ? *bestX : bestX.emplace(device_, x.size())).data(), x.data());
-      abandoned_.push_back(fmt::format("{}{}: {}, at a residual of {:.1e} after {} iterations", strategy.name(),
-                                       lagging_ ? " of older values" : "", describe(result.outcome),
-                                       result.relative_residual, result.iterations));
+      abandoned_.push_back(fmt::format("{}{}: {}, at a residual of {:.1e} after {} iterations",
+                                       strategies_[current_].name(), lagging_ ? " of older values" : "",
+                                       describe(result.outcome), result.relative_residual, result.iterations));
       // Old factors get a second chance as new ones.
-      if (!lagging_) current_ = std::exchange(choseForOlderValues_, false) ? 0 : current_ + 1;
-      if (start(stream)) {
+      if (!lagging_) moveOn();
+      if (start(stream, true)) {
         copy(x.data(), bestX->data());
         break;
       }
@@ -125,12 +116,14 @@ class LinearSolver<T, I>::State {
   void update(Stream stream, ArrayView<const T> values, bool factorizes) {
     matrix_.update(stream, values);
     lagging_ = !factorizes && plan();
+    listIsOutdated_ = true;
+    choseForOlderValues_ = current_ > 0;
     if (!factorizes) return;
     // A fallback stays while it converges, since going back would plan again. One without factors has nothing to keep.
-    choseForOlderValues_ = current_ > 0 && plan();
     if (!plan()) {
-      if (std::exchange(current_, 0) > 0) startOrThrow(stream);
-      return;
+      if (current_ == 0) return;
+      moveOn();
+      return startOrThrow(stream);
     }
     if (completed_) completed_->update(stream, withWholeDiagonal(matrix_.toHost(stream)).values);
     try {
@@ -161,6 +154,47 @@ class LinearSolver<T, I>::State {
   std::mutex mutex;
 
  private:
+  /// Makes the list for the current values, which may take a copy of them to the host. If it differs, it starts again.
+  bool reviseList(Stream stream) {
+    if (!listIsOutdated_) return false;
+    std::vector<Strategy> revised = strategiesFor(
+        {settings_.method, settings_.preconditioner},
+        {.hasBlocks = matrix_.view().shape.size > 1,
+         .canFactorize = settings_.factorize != nullptr,
+         .mayBePositiveDefinite = [&] { return isHermitianWithPositiveDiagonal(matrix_.toHost(stream)); }});
+    listIsOutdated_ = false;
+    if (revised == strategies_) return false;
+    strategies_ = std::move(revised);
+    current_ = 0;
+    choseForOlderValues_ = false;
+    return true;
+  }
+
+  /// What failed before a fallback may work on newer values, so the list then starts again.
+  void moveOn() { current_ = std::exchange(choseForOlderValues_, false) ? 0 : current_ + 1; }
+
+  SolveResult iterate(Stream stream, ArrayView<const T> b, ArrayView<T> x) {
+    const Strategy strategy = strategies_[current_];
+    forecast_ = Forecast(settings_.iteration.template toleranceFor<T>(), settings_.iteration.max_iterations);
+    try {
+      SolveResult result{krylov_->solve(stream, b, x), strategy.method, strategy.preconditioner};
+      if (const std::optional<PlanBase> applied = plan()) applied->wait();
+      longestSolve_ = std::max(longestSolve_, result.iterations);
+      return result;
+    } catch (const CgIsRuledOut&) {
+      // x is still the guess.
+      abandoned_.push_back(strategy.name() + ": the new values are not Hermitian with a positive diagonal");
+      startOrThrow(stream);
+      return iterate(stream, b, x);
+    }
+  }
+
+  /// Whether a solve goes so much worse than those before it that the values are worth a look.
+  [[nodiscard]] bool isOverdue(std::int64_t iterations) const {
+    return iterations >= 2 * longestSolve_ + kSpareIterations ||
+           (iterations > longestSolve_ && iterations == settings_.iteration.max_iterations);
+  }
+
   void dropFactors() {
     entrywise_.reset();
     preconditioner_.reset();
@@ -175,13 +209,15 @@ class LinearSolver<T, I>::State {
 
   void onProgress(std::int64_t iterations, double residual) {
     if (settings_.iteration.on_progress) settings_.iteration.on_progress(iterations, residual);
+    if (strategies_[current_].method == Method::Cg && isOverdue(iterations) && reviseList(stream_))
+      throw CgIsRuledOut();
     if (!entrywise_ || !plansOnTheWay()) return;
     const int applications = strategies_[current_].method == Method::BiCgStab ? 2 : 1;
     entrywise_->expect(stream_, applications * forecast_.iterationsLeft(iterations, residual));
   }
 
   void startOrThrow(Stream stream) {
-    const std::exception_ptr failure = start(stream);
+    const std::exception_ptr failure = start(stream, false);
     if (!failure) return;
     abandoned_.clear();
     std::rethrow_exception(failure);
@@ -189,18 +225,21 @@ class LinearSolver<T, I>::State {
 
   /// Sets up the first strategy, from the current one on, that the matrix allows. If there is none, gives the last
   /// failure, and leaves the next call to begin at the top.
-  std::exception_ptr start(Stream stream) {
+  std::exception_ptr start(Stream stream, bool hasResult) {
+    krylov_.reset();
+    longestSolve_ = 0;
+    reviseList(stream);
     std::exception_ptr failure = std::make_exception_ptr(InternalError("no strategy is left"));
     std::vector<PreconditionerChoice> unfit;
-    for (krylov_.reset(); current_ < strategies_.size(); ++current_) {
+    for (; current_ < strategies_.size(); moveOn()) {
       const Strategy strategy = strategies_[current_];
       if (std::ranges::count(unfit, strategy.preconditioner) > 0) continue;
+      const bool isDirect = strategy.method == Method::Direct;
       const auto giveUp = [&](const Error& error, std::exception_ptr thrown) {
         abandoned_.push_back(fmt::format("{}: {}", strategy.name(), error.what()));
-        unfit.push_back(strategy.preconditioner);
+        if (strategy.preconditioner != PreconditionerChoice::None) unfit.push_back(strategy.preconditioner);
         failure = std::move(thrown);
       };
-      const bool isDirect = strategy.method == Method::Direct;
       if (const std::optional<std::int64_t> row = firstWithoutDiagonal(strategy)) {
         // Updates often fill such a place, as in a saddle-point problem.
         if (settings_.preconditioner != PreconditionerChoice::Auto ||
@@ -221,11 +260,12 @@ class LinearSolver<T, I>::State {
                         std::move(iteration), device_);
         return nullptr;
       } catch (const LoopFailure& error) {
-        giveUp(error, isDirect ? std::current_exception()
-                               : std::make_exception_ptr(AdvisedFailure(error, cureFor(strategy.preconditioner))));
+        giveUp(error, isDirect
+                          ? std::current_exception()
+                          : std::make_exception_ptr(LoopFailure(error, std::string(cureFor(strategy.preconditioner)))));
       } catch (const Error& error) {
-        // Complete factors may be too large, which must not cost the caller what the other methods reached.
-        if (!isDirect) throw;
+        // Complete factors or a basis may be too large, which must not cost the caller what other methods reached.
+        if (!isDirect && !hasResult) throw;
         giveUp(error, std::current_exception());
       }
     }
@@ -281,7 +321,10 @@ class LinearSolver<T, I>::State {
   std::optional<StoredMatrix<T, I>> completed_;
   std::vector<Strategy> strategies_;
   std::size_t current_ = 0;
+  bool listIsOutdated_ = true;
   bool choseForOlderValues_ = false;
+  /// In iterations, with the current strategy.
+  std::int64_t longestSolve_ = 0;
   std::vector<std::string> abandoned_;
   /// What the factors are, and whether they are of older values.
   PreconditionerChoice factored_ = PreconditionerChoice::None;

@@ -5,12 +5,13 @@
 #include <fmt/core.h>
 
 #include "lcd/gauss_seidel.h"
+#include "matrices/value_types.h"
 #include "solvers/substitution.h"
 
 namespace lcd::solvers {
 
 template <class T>
-using Real = decltype(std::real(T{}));
+using Real = matrices::RealPart<T>;
 
 template <class T>
 Real<T> checkedOmega(double omega) {

@@ -33,9 +33,15 @@ enum class Outcome : std::uint8_t { Converged, OutOfIterations, Stagnated, Diver
 struct IterationSettings {
   static constexpr std::int64_t kUsualIterations = 10'000;
 
+  /// `tolerance`, or its default for values of type `T`.
+  template <MatrixValue T>
+  [[nodiscard]] double toleranceFor() const {
+    return tolerance.value_or(std::same_as<decltype(std::real(T{})), float> ? 1e-4 : 1e-8);
+  }
+
   /// For the 2-norm of b - A x over that of b. By default 1e-8, and 1e-4 in single precision.
   std::optional<double> tolerance;
-  /// By default `kUsualIterations`.
+  /// By default `kUsualIterations`. When they run out, x is the last iterate, even if its residual is not the least.
   std::optional<std::int64_t> max_iterations;
   /// How many iterations GMRES takes before it starts afresh.
   int restart = 30;

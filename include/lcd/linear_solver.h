@@ -20,7 +20,7 @@ struct SolverSettings {
   PreconditionerChoice preconditioner = PreconditionerChoice::Auto;
   /// Of the factors. By default a preconditioner keeps the natural order, and `factorize` picks its own.
   std::optional<Ordering> ordering;
-  /// Of SSOR.
+  /// Of SSOR. It must be above 0 and below 2, whether or not SSOR comes to be used.
   double omega = 1;
   /// If `max_iterations` is set, running out of them ends the solve. Otherwise `Auto` then tries another way.
   IterationSettings iteration;
