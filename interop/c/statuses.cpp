@@ -1,11 +1,8 @@
 #include "interop/c/statuses.h"
 
-#include <fmt/core.h>
-
 #include <array>
 
 #include "lcd/pattern_error.h"
-#include "runtime/backend.h"
 
 namespace lcd::c {
 namespace {
@@ -20,15 +17,6 @@ lcd_status record(lcd_status status, std::string_view message, std::int64_t row 
   return status;
 }
 
-/// A failure's message ends in its row, or has advice after "ROW (counting from 0)".
-std::string countingFrom(int base, const LoopFailure& failure) {
-  constexpr std::string_view kFromZero = " (counting from 0)";
-  const std::string_view message = failure.what();
-  const std::size_t rowEnd = std::min(message.find(kFromZero), message.size());
-  return fmt::format("{} {} (counting from {}){}", message.substr(0, message.rfind(' ', rowEnd - 1)),
-                     failure.index() + base, base, message.substr(std::min(rowEnd + kFromZero.size(), message.size())));
-}
-
 lcd_status recordWithRow(int base) {
   try {
     throw;
@@ -36,7 +24,7 @@ lcd_status recordWithRow(int base) {
     return record(error.fault() == PatternError::Fault::NoDiagonal ? LCD_MISSING_DIAGONAL : LCD_INVALID_PATTERN,
                   error.countingFrom(base), error.segment() ? *error.segment() + base : -1);
   } catch (const LoopFailure& failure) {
-    return record(LCD_BAD_PIVOT, countingFrom(base, failure), failure.index() + base);
+    return record(LCD_BAD_PIVOT, failure.countingFrom(base), failure.index() + base);
   }
 }
 
@@ -49,7 +37,7 @@ lcd_status recordFailure(int base) noexcept {
     return record(LCD_NOT_CONVERGED, error.what());
   } catch (const InputError& error) {
     return record(LCD_INVALID_ARGUMENT, error.what());
-  } catch (const runtime::OutOfMemory& error) {
+  } catch (const OutOfMemory& error) {
     return record(LCD_OUT_OF_MEMORY, error.what());
   } catch (const DeviceError& error) {
     return record(LCD_DEVICE_ERROR, error.what());

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <limits>
+#include <typeinfo>
 
-#include "solvers/loop_options.h"
+#include "lcd/parallel.h"
 
 namespace lcd::c {
 
@@ -20,11 +21,12 @@ ZeroBased<I>::ZeroBased(ArrayView<const I> array, int base, const Device& device
     return;
   }
   onDevice_.emplace(device, array.size());
-  solvers::parallelOnce(
-      [=](const In<I>& from, const Out<I>& to) {
-        loop("i", 0, from.size(), [&](const Int& i) { to[i] = max(Int(from[i]), Int(std::int64_t{kLeast})) - 1; });
-      },
-      {.device = device})(stream, array, *onDevice_);
+  const auto subtractOne = [=](const In<I>& from, const Out<I>& to) {
+    loop("i", 0, from.size(), [&](const Int& i) { to[i] = max(Int(from[i]), Int(std::int64_t{kLeast})) - 1; });
+  };
+  // With an identity, it is traced only once.
+  detail::parallel(std::function(subtractOne), {.device = device}, typeid(subtractOne).name())(stream, array,
+                                                                                               *onDevice_);
   view_ = *onDevice_;
 }
 
