@@ -22,6 +22,15 @@ void requireWritable(const std::optional<std::string>& path) {
   const OutputFile discarded(*path);
 }
 
+/// Turns the name "-" into standard output, and says whether a file goes there.
+bool claimStandardOutput(Request& request) {
+  if (request.output == "-" && request.plot == "-") throw InputError("-o and --plot cannot both be standard output");
+  std::optional<std::string>& path = request.plot == "-" ? request.plot : request.output;
+  if (path != "-") return false;
+  path = "/dev/stdout";
+  return true;
+}
+
 Report execute(const Request& request) {
   requireWritable(request.output);
   requireWritable(request.plot);
@@ -57,18 +66,17 @@ void handleSignals() {
 
 int run(int argc, const char* const* argv) try {
   handleSignals();
-  if (const std::optional<Request> request = parseCommandLine(argc, argv)) {
+  if (std::optional<Request> request = parseCommandLine(argc, argv)) {
+    std::ostream& reportStream = claimStandardOutput(*request) ? std::cerr : std::cout;
     const Report report = execute(*request);
-    std::cout << (request->json ? asJson(report) : asText(report));
+    reportStream << (request->json ? asJson(report) : asText(report));
     if (!report.failure.empty() && std::cout.flush()) return fail(kNumericalFailure, report.failure);
   }
   return std::cout.flush()
              ? 0
              : fail(kBadUsageOrInput, "cannot write to standard output: " + std::generic_category().message(errno));
 } catch (const LoopFailure& failure) {
-  const std::string message = failure.what();
-  const bool endsInRow = message.ends_with(" " + std::to_string(failure.index()));
-  return fail(kNumericalFailure, message + (endsInRow ? " (counting from 0)" : ""));
+  return fail(kNumericalFailure, failure.countingFrom(0));
 } catch (const std::bad_alloc&) {
   return fail(kBadUsageOrInput, "out of memory");
 } catch (const std::exception& error) {

@@ -17,6 +17,14 @@ TEST_F(Solve, PicksAMethodAndWritesTheSolutionAndAPlot) {
   EXPECT_THAT(contentsOf(path("run.svg")), HasSubstr("converged after " + report["iterations"].dump() + " iterations"));
 }
 
+TEST_F(Solve, ADashIsStandardOutputAndTheReportMakesWay) {
+  const Outcome outcome = lcd("solve gen:chain-3 -o - --json");
+  EXPECT_THAT(readVector(path("out")), testing::Pointwise(testing::DoubleNear(1e-7), {1, 1, 1}));
+  EXPECT_EQ(nlohmann::json::parse(outcome.err)["converged"], true);
+  EXPECT_FALSE(exists(path("-")));
+  EXPECT_THAT(lcd("solve -o - --plot -").err, HasSubstr("cannot both be standard output"));
+}
+
 TEST_F(Solve, SaysWhatItGaveUp) {
   writeFile("swap.mtx", "coordinate real", "2 2 2\n1 2 2\n2 1 4\n");
   writeFile("b.mtx", "array real", "2 1\n6\n8\n");
