@@ -71,6 +71,9 @@ int createTemporary(const std::filesystem::path& name) {
   return unnamed >= 0 ? unnamed : open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
 }
 
+/// Or else a power cut could keep the rename and lose the text. A file system that cannot flush says EINVAL.
+bool reachesDisk(int descriptor) { return fdatasync(descriptor) == 0 || errno == EINVAL; }
+
 /// False if the file has no name and cannot get this one.
 bool ensureNamed(int descriptor, const std::filesystem::path& name) {
   struct stat file{};
@@ -113,7 +116,8 @@ void OutputFile::write(std::string_view text) {
 }
 
 void OutputFile::commit() {
-  if (!temporary_.empty() && !ensureNamed(descriptor_, temporary_)) throw DeviceError(cannotWrite(path_));
+  if (!temporary_.empty() && !(reachesDisk(descriptor_) && ensureNamed(descriptor_, temporary_)))
+    throw DeviceError(cannotWrite(path_));
   if (close(std::exchange(descriptor_, -1)) != 0) throw DeviceError(cannotWrite(path_));
   if (temporary_.empty()) return;
   if (std::rename(temporary_.c_str(), destination_.c_str()) != 0) throw DeviceError(cannotWrite(path_));

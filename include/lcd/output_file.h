@@ -5,7 +5,8 @@
 
 namespace lcd {
 
-/// A file that appears whole or not at all: text goes to a temporary file, which `commit` renames into place.
+/// A file that appears whole or not at all: text goes to a temporary file, which `commit` flushes to the
+/// disk and renames into place.
 /// Standard output, pipes and devices cannot be replaced, so they are written directly.
 ///
 /// A path that cannot be written is an InputError; a failure on the way, such as a full disk, is a DeviceError.

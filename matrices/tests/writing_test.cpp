@@ -1,5 +1,6 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cmath>
 #include <csignal>
@@ -13,6 +14,16 @@
 #include "lcd/output_file.h"
 #include "matrices/tests/helpers.h"
 #include "test_support/scratch_folder.h"
+
+namespace {
+int errorOfFlush = 0;
+}  // namespace
+
+/// Takes the place of the C library's.
+extern "C" int fdatasync(int) {
+  errno = errorOfFlush;
+  return errno == 0 ? 0 : -1;
+}
 
 namespace lcd::test {
 namespace {
@@ -68,6 +79,16 @@ TEST_F(Writing, TextThatIsNotCommittedLeavesNoTrace) {
   OutputFile(path).write("new");
   EXPECT_EQ(contentsOf(path), "old");
   EXPECT_EQ(fileCount(), 1);
+}
+
+TEST_F(Writing, TextThatDoesNotReachTheDiskLeavesTheOldFile) {
+  folder.write(path, "old");
+  errorOfFlush = EIO;
+  EXPECT_THROW(writeSampleVector(path), DeviceError);
+  EXPECT_EQ(contentsOf(path), "old");
+  errorOfFlush = EINVAL;
+  EXPECT_NO_THROW(writeSampleVector(path)) << "this file system cannot flush";
+  errorOfFlush = 0;
 }
 
 TEST_F(Writing, RunningOutOfSpaceLeavesTheOldFile) {
