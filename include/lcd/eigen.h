@@ -47,7 +47,7 @@ class SolverBase : public Eigen::SparseSolverBase<Derived> {
     return withView(a.derived(), [&](const MatrixView<T, I>& view) { notePattern(view); });
   }
 
-  /// The pattern must be the one that was analysed.
+  /// Analyses again if the pattern is not the one that was analysed.
   template <class Matrix>
   Derived& factorize(const Eigen::SparseMatrixBase<Matrix>& a) {
     return withView(a.derived(), [&](const MatrixView<T, I>& view) { takeValues(view); });
@@ -55,10 +55,7 @@ class SolverBase : public Eigen::SparseSolverBase<Derived> {
 
   template <class Matrix>
   Derived& compute(const Eigen::SparseMatrixBase<Matrix>& a) {
-    return withView(a.derived(), [&](const MatrixView<T, I>& view) {
-      notePattern(view);
-      takeValues(view);
-    });
+    return factorize(a);
   }
 
   /// `NumericalIssue` after a bad pivot, which `lastErrorMessage` names and a solve throws. `NoConvergence` if a column
@@ -130,7 +127,9 @@ class SolverBase : public Eigen::SparseSolverBase<Derived> {
   void notePattern(const MatrixView<T, I>& a) {
     const std::span offsets(a.offsets.data(), a.offsets.size());
     const std::span indices(a.indices.data(), a.indices.size());
-    if (hasShapeOf(a) && std::ranges::equal(offsets, offsets_) && std::ranges::equal(indices, indices_)) return;
+    if (a.rows == size_ && a.cols == size_ && a.storage == storage_ && std::ranges::equal(offsets, offsets_) &&
+        std::ranges::equal(indices, indices_))
+      return;
     solver_.reset();
     badPivot_.reset();
     size_ = a.rows;
@@ -139,12 +138,8 @@ class SolverBase : public Eigen::SparseSolverBase<Derived> {
     indices_.assign(indices.begin(), indices.end());
   }
 
-  [[nodiscard]] bool hasShapeOf(const MatrixView<T, I>& a) const {
-    return a.rows == size_ && a.cols == size_ && a.storage == storage_ && a.indices.size() == indices_.size();
-  }
-
   void takeValues(const MatrixView<T, I>& a) {
-    if (!solver_ || !hasShapeOf(a)) notePattern(a);
+    notePattern(a);
     badPivot_.reset();
     missedTolerance_ = false;
     this->m_isInitialized = true;

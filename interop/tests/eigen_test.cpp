@@ -72,6 +72,12 @@ TEST(EigenAdapter, ComputeKeepsTheAnalysisOnlyForTheSamePattern) {
   EXPECT_TRUE(solves(shuffled));
 }
 
+TEST(EigenAdapter, FactorizeNoticesAnotherPatternOfTheSameSize) {
+  const Matrix a = generated("shuffled-5pt-6");
+  eigen::TriangularSolver<Eigen::Lower> solver(generated("5pt-6"));
+  EXPECT_TRUE(VectorXd(solver.factorize(a).solve(a.triangularView<Eigen::Lower>() * ramp(a))).isApprox(ramp(a)));
+}
+
 TEST(EigenAdapter, ABadPivotIsANumericalIssueUntilNewValuesCome) {
   const Matrix a = generated("laplace-5pt-4");
   eigen::Ic0<> ic;
