@@ -114,6 +114,12 @@ TEST_P(Blocks, ASweepSolvesEachBlockRowAtOnce) {
   }
 }
 
+TEST_P(Blocks, TheOptionsThatDescribeALoopAreTheSolversOwn) {
+  const Options ofAnotherLoop =
+      onTarget({.thread_map = "other", .function_props = {monotonically_increasing("rowptr")}});
+  EXPECT_NO_THROW(BlockGaussSeidel(withBlocks(gridOfBlocks(2, true), {2}), {}, ofAnotherLoop));
+}
+
 TEST_P(Blocks, FaultsNameTheirCause) {
   const BlockMatrix<> singular = withBlocks(fromRows({{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 2}, {0, 0, 2, 4}}), {2});
   EXPECT_THAT([&] { Preconditioner(singular, Factorization::Ilu0, onTarget()); },

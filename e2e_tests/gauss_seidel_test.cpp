@@ -104,6 +104,8 @@ TEST_P(Sweeps, WhatCannotBeSweptIsRefused) {
     return [=] { GaussSeidel(a, {.omega = omega}, onTarget()); };
   };
   EXPECT_THAT(refusal(fromRows({{2, 1}, {1, 0}})), throwsWith<InputError>("row 1 (counting from 0) has no diagonal"));
+  EXPECT_THAT(refusal({3, 2, Storage::Csr, {0, 1, 2, 3}, {0, 1, 0}, {1, 1, 1}}),
+              throwsWith<InputError>("as many columns as rows, and this matrix is 3 by 2"));
   EXPECT_THAT(refusal(withStorage(unsymmetric(), Storage::Csc)), throwsWith<InputError>("needs CSR"));
   for (const double omega : {0.0, 2.0, kNan})
     EXPECT_THAT(refusal(unsymmetric(), omega), throwsWith<InputError>("omega"));

@@ -6,6 +6,7 @@
 #include "solvers/checked_pattern.h"
 #include "solvers/dense_blocks.h"
 #include "solvers/instantiation.h"
+#include "solvers/loop_options.h"
 #include "solvers/relaxation.h"
 
 namespace lcd {
@@ -21,8 +22,9 @@ SolvePlan<T> planOn(
     const DeviceArray<T>* factors, Options options, Stream stream,
     const std::type_identity_t<
         std::function<void(const TracedMatrix<T, I>&, const Pattern<I>&, const In<T>&, const Out<T>&)>>& body) {
-  // Without `thread_map`, since duplicates in a column would keep lanes from sharing it.
-  options.argument_names = {"offsets", "indices", "diagonals", "values", "b", "x"};
+  options = loopOptions(std::move(options), {"offsets", "indices", "diagonals", "values", "b", "x"});
+  // Duplicates in a column would keep lanes from sharing it.
+  options.thread_map.clear();
   const MatrixView<T, I> blocks = factorizer ? factorizer->pattern() : matrix.blocks;
   return parallel(
              [&](const Pattern<I>& offsets, const Pattern<I>& indices, const Pattern<I>& diagonals,

@@ -39,6 +39,9 @@ GaussSeidel<T, I>::GaussSeidel(const MatrixView<T, I>& matrix, Relaxation relaxa
   const auto omega = checkedOmega<T>(relaxation.omega);
   requireRows(matrix.storage);
   const CheckedPattern<I> pattern(matrix, deviceOf(options), stream, Diagonal::Stored);
+  if (matrix.rows > matrix.cols)
+    throw InputError(fmt::format("a sweep needs at least as many columns as rows, and this matrix is {} by {}",
+                                 matrix.rows, matrix.cols));
   pattern.requireDiagonal();
 
   DeviceArray<Real<T>> factor(deviceOf(options), std::vector{omega});
