@@ -152,7 +152,10 @@ class TaskAnalyser {
     for (const unsigned carried : llvm::seq(loop.getNumResults())) {
       const auto combiner = reductionOf(loop, carried);
       if (!combiner) return reject(loop, "the loop carries a variable that is not a sum, product, min or max");
-      if (needsScaling(*combiner, loop.getResult(carried).getType())) return false;
+      if (needsScaling(*combiner, loop.getResult(carried).getType())) {
+        if (named) result_.productLoops.push_back(loop);
+        return false;
+      }
       mapped.reductions.push_back(*combiner);
     }
     SmallVector<ir::StoreOp> stores;

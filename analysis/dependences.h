@@ -72,6 +72,8 @@ struct TaskAnalysis {
   std::vector<OwnedArray> owned;
   std::vector<RestorableArray> restorable;
   std::vector<LaneLoop> laneLoops;
+  /// Loops that `thread_map` names, and that a floating-point product keeps on one lane.
+  std::vector<Operation*> productLoops;
   /// A serial loop at the top of the task, or null. Its iterations are the task's steps: each can wait for only the
   /// producers that it is the first to need, so that a task works while its later ones are still running.
   Operation* steppedLoop = nullptr;

@@ -38,6 +38,11 @@ std::string describe(const TaskAnalysis& analysis, const frontend::Signature& si
   }
   for (const LaneLoop& mapped : analysis.laneLoops)
     text += fmt::format("  lanes can share the loop at {}\n", ir::sourceLine(mapped.loop->getLoc()));
+  for (Operation* loop : analysis.productLoops)
+    text += fmt::format(
+        "  despite thread_map, the loop at {} stays on one lane: a lane's share of its floating-point product could "
+        "overflow\n",
+        ir::sourceLine(loop->getLoc()));
   return text;
 }
 

@@ -66,6 +66,19 @@ TEST_P(LoopOptions, ThreadMapSharesOutALoopThatScatters) {
   EXPECT_EQ(plan.schedule().lanes_per_task, device().facts().lanes);
 }
 
+TEST_P(LoopOptions, ExplainSaysThatAProductKeepsAThreadMapLoopOnOneLane) {
+  const auto products = [](Out<double> x) {
+    loop("i", 1, x.size(), [&](Int i) {
+      Var product = 1.0;
+      loop("j", 0, i, [&](Int j) { product *= x[j]; });
+      x[i] += product;
+    });
+  };
+  Vector x(4);
+  EXPECT_THAT(parallel(products, onTarget({.thread_map = "j", .form = Form::Direct})).plan(x).explain(),
+              HasSubstr("stays on one lane"));
+}
+
 TEST_P(LoopOptions, ThreadsPerBlockSizesAGpuBlock) {
   const DeviceFacts facts = device().facts();
   const int warp = std::max(facts.lanes, 32);
