@@ -1,11 +1,13 @@
 // Interval arithmetic on a nest's bounds and indices, once the sizes are known.
 
 #include <llvm/Support/CheckedArithmetic.h>
+#include <llvm/Support/SaveAndRestore.h>
 #include <mlir/Interfaces/InferIntRangeInterface.h>
 
 #include <cmath>
 #include <numeric>
 
+#include "analysis/depth_limit.h"
 #include "analysis/nests.h"
 
 namespace lcd::analysis {
@@ -34,6 +36,7 @@ class Ranges {
   void set(Value value, const Range& range) { ranges_.insert_or_assign(value, range); }
   Range of(Value value) {
     if (const auto found = ranges_.find(value); found != ranges_.end()) return found->second;
+    const llvm::SaveAndRestore deeper(depth_, depth_ + 1);
     Range range = infer(value);
     set(value, range);
     return range;
@@ -47,6 +50,7 @@ class Ranges {
   Range infer(Value value) {
     Range range = Range::maxRange(value.getType().getIntOrFloatBitWidth());
     if (const auto constant = known_(value)) return between(*constant, *constant);
+    if (depth_ > kMaxFormulaDepth) return range;
     if (auto loop = scf::getForInductionVarOwner(value))
       return between(0, std::max<std::int64_t>(most(of(loop.getUpperBound())), 1) - 1);
     if (auto element = value.getDefiningOp<ir::ElementOp>())
@@ -73,6 +77,7 @@ class Ranges {
   Known known_;
   bool trustSubscripts_;
   llvm::DenseMap<Value, Range> ranges_;
+  int depth_ = 0;
 };
 
 /// How far the accesses move with one iteration of each level, on a scale on which only short steps differ much.

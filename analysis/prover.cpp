@@ -1,9 +1,11 @@
 #include "analysis/prover.h"
 
+#include <llvm/Support/SaveAndRestore.h>
 #include <z3++.h>
 
 #include <map>
 
+#include "analysis/depth_limit.h"
 #include "frontend/headroom.h"
 
 namespace lcd::analysis {
@@ -81,6 +83,8 @@ class Prover::Query {
   z3::expr term(Value value, int copy) {
     const auto key = std::pair(value.getAsOpaquePointer(), ir::isDefinedIn(value, scope_) ? copy : 0);
     if (const auto known = terms_.find(key); known != terms_.end()) return known->second;
+    if (depth_ == kMaxFormulaDepth) return unknown(value);
+    const llvm::SaveAndRestore deeper(depth_, depth_ + 1);
     return terms_.emplace(key, translate(value, copy)).first->second;
   }
 
@@ -339,6 +343,7 @@ class Prover::Query {
   using Multiples = std::vector<std::pair<z3::expr, z3::expr>>;
   std::map<unsigned, std::pair<z3::expr, Multiples>> multiples_;
   int unknowns_ = 0;
+  int depth_ = 0;
   std::size_t instances_ = 0;
 };
 

@@ -67,6 +67,22 @@ TEST(Limits, AnIndexMayUseEachOfItsStepsTwice) {
   EXPECT_EQ(x[hashOf(3) & 7], 50);
 }
 
+TEST(Limits, AnIndexMayBeTooDeepForRecursion) {
+  const auto multipleOf = [](const Int& i) {
+    Int sum = i;
+    for (int k = 0; k < 30'000; ++k) sum += i;
+    return sum;
+  };
+  const Options onCpu{.device = Device(Target::Cpu)};
+  // The prover follows the first index, and the analysis of ranges the second.
+  parallel([&](const Out<double>& y) { loop("i", 0, y.size(), [&](const Int& i) { y[multipleOf(i)] = 1; }); }, onCpu);
+  Vector x(8);
+  parallel([&](const In<double>& from,
+               const Out<double>& y) { loop("i", 0, y.size(), [&](const Int& i) { y[i] = from[multipleOf(i) & 7]; }); },
+           onCpu)(oneUpTo(8), x);
+  EXPECT_EQ(x, oneUpTo(8));
+}
+
 /// Plans while the address space is capped ever less tightly. Gives 0 if that fails cleanly at first and works at last.
 int solveUnderMemoryCaps() {
   // A cap must not meet a thread's stack, which the thread pool could not survive.
