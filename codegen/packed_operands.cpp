@@ -38,13 +38,15 @@ void PackedMemory::forEachColumn(Val runs, llvm::function_ref<void(Val, Val)> bo
   e.loop(e.i32(0), columnCount, e.i32(1), [&](Val k) { body(firstColumn + k, runs >> k); });
 }
 
+/// Each register gets a value here. Otherwise one that a branch skips would stay live through all kinds of chunk.
 Operands::Operands(const PackedMemory& memory, std::span<const dag::OperandSource> sources, mlir::TypeRange types,
                    int padding)
-    : memory_(memory), e(memory.e), padding_(padding), firstIndex_(e.variable(e.integer(32))) {
+    : memory_(memory), e(memory.e), padding_(padding), firstIndex_(e.variable(e.i32(-1))) {
   for (auto [source, type] : llvm::zip(sources, types)) {
-    Operand& operand = operands_.emplace_back(Operand{source, type, e.variable(e.integer(32)), e.variable(type)});
+    Operand& operand =
+        operands_.emplace_back(Operand{source, type, e.variable(e.i32(-1)), e.variable(e.constant(type, padding))});
     for (int word = 0; source.nodes && word < dag::slotWordsOf(frontend::scalarType(type)); ++word)
-      operand.words.push_back(e.variable(e.integer(64)));
+      operand.words.push_back(e.variable(e.i64(0)));
   }
 }
 

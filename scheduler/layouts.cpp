@@ -80,7 +80,8 @@ int Layouts::guessUnroll() const {
   const auto fillsBlock = [&](int unroll) {
     return residentThreads(device_, graph_.dataflow, unroll) == device_.max_threads_per_block;
   };
-  if (!fillsBlock(4) && fillsBlock(2)) return 2;
+  if ((!fillsBlock(4) && fillsBlock(2)) || spillsInAnyBlock(graph_.dataflow, 4)) return 2;
+  if (spillsInAnyBlock(graph_.dataflow, 8)) return 4;
   // More terms in flight lengthen a hop. They pay where they let fewer chunks hold a wide level.
   constexpr double kWideLevel = 4;
   const double width = nodes_ / static_cast<double>(std::max<std::int64_t>(graph_.levels.statistics.levels, 1));

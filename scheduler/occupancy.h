@@ -16,6 +16,8 @@ inline int termsInFlight(const Schedule& schedule) {
 /// The threads that a multiprocessor can hold without their operands spilling from registers.
 int residentThreads(const DeviceFacts& device, const dag::Dataflow& dataflow, int termsInFlight);
 
+bool spillsInAnyBlock(const dag::Dataflow& dataflow, int termsInFlight);
+
 /// The number of threads that the kernel's registers must leave room for. A block that has a multiprocessor to itself
 /// may as well use them all.
 int launchBound(const DeviceFacts& device, const dag::Dataflow& dataflow, const Schedule& schedule, std::size_t tiles);

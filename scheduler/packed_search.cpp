@@ -38,7 +38,8 @@ class Search {
       const auto [across, doublings, unroll, longTail] = bestLayout_;
       next = {{across, doublings - 1, unroll, longTail}, {across, doublings + 1, unroll, longTail}};
       if (unrolls && unroll > 2) next.push_back({across, doublings, unroll / 2});
-      if (unrolls && unroll < 8) next.push_back({across, doublings, unroll * 2});
+      if (unrolls && unroll < 8 && !spillsInAnyBlock(graph_.dataflow, 2 * unroll))
+        next.push_back({across, doublings, unroll * 2});
     }
     if (best_.micros > kClearlyFaster * guessed_.micros) best_ = guessed_;
     best_.schedule.reason = fmt::format("the fastest of {} packed layouts in the cost model, at {:.0f} us a run",
