@@ -60,7 +60,10 @@ class Tangent {
           copy.getDefiningOp()->setOperand(use.getOperandNumber(), slopeOf(use.get()));
       e.b.setInsertionPointAfterValue(copy);
       const auto factor = [&](unsigned k) { return e.wrap(copy.getDefiningOp()->getOperand(k)); };
-      slopes[op.getResult(0)] = analysis::isSummand(op.getOpOperand(0)) ? copy : inRange(copy, factor(0), factor(1));
+      const bool isTimesOne = isa<arith::MulFOp, mlir::complex::MulOp>(op) &&
+                              llvm::is_contained(op.getOperands(), body_.getArgument(operand));
+      slopes[op.getResult(0)] =
+          isTimesOne || analysis::isSummand(op.getOpOperand(0)) ? copy : inRange(copy, factor(0), factor(1));
     }
     return slopeOf(body_.getTerminator()->getOperand(0));
   }
@@ -153,8 +156,12 @@ class NodeEmitter {
     const Variable ofStart = e.variable(slope);
     forEachTerm([&] { return e.constant(type_, 0); },
                 [&](const Tangent& term, Val position) {
-                  for (auto [k, source] : llvm::enumerate(kind_.term))
-                    if (!source.streamed()) add(field(position + k), product(slope, term.slope(k + 1, type_)));
+                  for (auto [k, source] : llvm::enumerate(kind_.term)) {
+                    if (source.streamed()) continue;
+                    // A carried value's coefficient that underflows is nothing beside the row's norm.
+                    const Val factor = term.slope(k + 1, type_);
+                    add(field(position + k), source.nodes ? times(slope, factor) : product(slope, factor));
+                  }
                   ofStart.set(product(ofStart.get(), term.slope(0, type_)));
                 });
     return ofStart.get();

@@ -130,7 +130,8 @@ TEST_P(Staged, FallsBackAndRecoversAsUpdatesComeAndGo) {
       {"an inverse that overflows", bidiagonal(n, 1e10), true},
       {"badly scaled rows", scaled([](int row, int) { return row % 2 ? 1e100 : 1e-100; }), false},
       {"rows near the ends of the range", scaled([](int row, int) { return row % 2 ? 1e300 : 1e-300; }), true},
-      {"an inverse that underflows", bidiagonal(n, 1e-30), false}};
+      {"an inverse that underflows", bidiagonal(n, 1e-30), false},
+      {"subnormal entries, as in the fill of a factor", bidiagonal(n, 1e-310), false}};
   for (const auto& [name, a, fallsBack] : updates) {
     SCOPED_TRACE(name);
     solver.update({}, a.values);
