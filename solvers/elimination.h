@@ -23,20 +23,36 @@ Int lowerBound(const auto& indices, Positions range, const Int& wanted) {
   return range.begin;
 }
 
+/// Lanes can share searches. A single thread is quicker to merge.
+enum class Matching : std::uint8_t { Search, Merge };
+
 /// Calls `body(p, q)` for each p of `first` and q of `second` that hold the same index. It walks the shorter and
-/// searches the longer, so a dense row costs its neighbours only a logarithm.
-void forEachMatch(const auto& indices, const Positions& first, const Positions& second, const auto& body) {
+/// looks in the longer, so a dense row costs its neighbours only a logarithm.
+void forEachMatch(const auto& indices, const Positions& first, const Positions& second, const auto& body,
+                  Matching matching = Matching::Search) {
+  constexpr int kMostStepsOfAMerge = 8;
   const Bool walkFirst = first.end - first.begin <= second.end - second.begin;
   const auto pick = [&](const Positions& a, const Positions& b) {
     return Positions{select(walkFirst, a.begin, b.begin), select(walkFirst, a.end, b.end)};
   };
   const Positions walked = pick(first, second);
   const Positions searched = pick(second, first);
-  loop(kEntryLoop, walked.begin, walked.end, [&](const Int& j) {
-    const Int index = indices[j];
-    const Int found = lowerBound(indices, searched, index);
+  const auto visit = [&](const Int& j, const Int& index, const Int& found) {
     when(found < searched.end && indices[found] == index,
          [&] { body(select(walkFirst, j, found), select(walkFirst, found, j)); });
+  };
+  if (matching == Matching::Search)
+    return loop(kEntryLoop, walked.begin, walked.end, [&](const Int& j) {
+      const Int index = indices[j];
+      visit(j, index, lowerBound(indices, searched, index));
+    });
+  const Bool isLopsided = searched.end - searched.begin > kMostStepsOfAMerge * (walked.end - walked.begin);
+  Int found = searched.begin;
+  loop("merge", walked.begin, walked.end, [&](const Int& j) {
+    const Int index = indices[j];
+    when(isLopsided, [&] { found = lowerBound(indices, {found, searched.end}, index); });
+    loopWhile([&] { return found < searched.end && indices[found] < index; }, [&] { ++found; });
+    visit(j, index, found);
   });
 }
 
@@ -47,6 +63,7 @@ struct TracedFactors {
   Pattern<I> indices;
   Pattern<I> diagonals;
   Out<T> values;
+  Matching matching;
 };
 
 /// The steps of LU for scalars. The storages differ only in who divides by a pivot: L's entries come before the
@@ -121,8 +138,9 @@ void eliminateLu(const auto& steps, Factorization kind, const Int& i, const Int&
     const auto multiplier = steps.multiplierAt(p, k);
     if (kind != Factorization::Ilu0 && kind != Factorization::Dilu) return;
     const Positions updated = kind == Factorization::Ilu0 ? Positions{p + 1, end} : Positions{diagonal, diagonal + 1};
-    forEachMatch(f.indices, updated, {f.diagonals[k] + 1, f.offsets[k + 1]},
-                 [&](const Int& own, const Int& earlier) { steps.subtract(own, multiplier, earlier); });
+    forEachMatch(
+        f.indices, updated, {f.diagonals[k] + 1, f.offsets[k + 1]},
+        [&](const Int& own, const Int& earlier) { steps.subtract(own, multiplier, earlier); }, f.matching);
   });
   steps.finish(i, reportedRow);
 }
@@ -138,8 +156,9 @@ void eliminateCholesky(const TracedFactors<T, I>& f, const Int& i, const Int& re
   loop("k", begin, diagonal, [&](const Int& p) {
     const Int k = f.indices[p];
     Var<T> sum = f.values[p];
-    forEachMatch(f.indices, {begin, p}, {f.offsets[k], f.diagonals[k]},
-                 [&](const Int& own, const Int& earlier) { sum -= f.values[own] * conj(f.values[earlier]); });
+    forEachMatch(
+        f.indices, {begin, p}, {f.offsets[k], f.diagonals[k]},
+        [&](const Int& own, const Int& earlier) { sum -= f.values[own] * conj(f.values[earlier]); }, f.matching);
     const Var<T> entry = sum / f.values[f.diagonals[k]];
     f.values[p] = entry;
     pivot -= entry * conj(entry);

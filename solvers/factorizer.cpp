@@ -26,6 +26,7 @@ auto compileFactorization(Factorization kind, const FactorPattern<I>& pattern, B
   }
   const bool gathers = !pattern.sourceOffsets.empty();
   const bool reordered = !pattern.order.empty();
+  const Matching matching = deviceOf(options).facts().lanes == 1 ? Matching::Merge : Matching::Search;
   return parallelOnce(
       [&](const Pattern<I>& offsets, const Pattern<I>& indices, const Pattern<I>& diagonals,
           const Pattern<I>& sourceOffsets, const Pattern<I>& sources, const Pattern<I>& order, const In<T>& values,
@@ -38,7 +39,7 @@ auto compileFactorization(Factorization kind, const FactorPattern<I>& pattern, B
                  [&](const Int& q) { value += values[scalarOf(sources[q])]; });
           return relaxes ? relaxed(value, p == diagonals[i], omega) : value;
         };
-        const TracedFactors<T, I> traced{offsets, indices, diagonals, factors};
+        const TracedFactors<T, I> traced{offsets, indices, diagonals, factors, matching};
         loop("i", 0, diagonals.size(), [&](const Int& i) {
           if (shape.size == 1)
             loop(kEntryLoop, offsets[i], offsets[i + 1],
@@ -57,7 +58,7 @@ auto compileFactorization(Factorization kind, const FactorPattern<I>& pattern, B
             eliminateLu(BlockSteps<T, I>{traced, shape}, kind, i, reportedRow);
         });
       },
-      std::move(options), kind, pattern.storage, gathers, reordered, relaxes, shape.size, shape.layout);
+      std::move(options), kind, pattern.storage, gathers, reordered, relaxes, shape.size, shape.layout, matching);
 }
 
 }  // namespace
