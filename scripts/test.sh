@@ -15,4 +15,5 @@ source "$root/scripts/packages.sh"
 install_missing "${test_packages[@]}"
 # Configuring again finds a PETSc that has come since.
 "$root/scripts/setup.sh" -DLCD_WITH_PETSC=AUTO
+export LCD_CACHE_DIR=${LCD_CACHE_DIR-$(realpath "$root")/build/cache}
 exec ctest --test-dir "$root/build" --parallel "$(nproc)" --timeout 120 --no-tests=error --output-on-failure "$@"

@@ -1,4 +1,4 @@
-// The program on a machine that fails it, and with names that could be taken for markup.
+// The program on a machine that fails it, with a damaged cache, and with names that could be taken for markup.
 
 #include "cli/tests/program.h"
 
@@ -66,6 +66,49 @@ TEST_F(Faults, ClaimsAreRefusedForWhatTheyAreUnderAMemoryCap) {
   writeFile("in.mtx", "array real", "2000000000 1\n1\n");
   expectFault(cap, "sptrsv --rhs in.mtx -o old.mtx", "but the file ends after 1");
   expectFault(cap, "info /dev/zero", "/dev/zero: ");
+}
+
+class Cache : public Program {
+ protected:
+  /// Solves, and gives the cache's files with the times at which they were written.
+  auto filesAfterASolve() {
+    const Outcome outcome = lcd("sptrsv --target cpu --json", "LCD_CACHE_DIR=cache");
+    EXPECT_EQ(outcome.err, "");
+    EXPECT_LT(nlohmann::json::parse(outcome.out)["runs"][0]["backward_error"], 1e-15);
+    std::map<std::filesystem::path, std::filesystem::file_time_type> files;
+    for (const auto& file : std::filesystem::directory_iterator(path("cache")))
+      if (file.file_size() > 0) files[file] = file.last_write_time();
+    return files;
+  }
+};
+
+TEST_F(Cache, ASecondProcessCompilesNothingButWhatIsDamaged) {
+  const auto files = filesAfterASolve();
+  ASSERT_GE(files.size(), 2);
+  EXPECT_EQ(filesAfterASolve(), files);
+
+  const std::filesystem::path cut = files.begin()->first;
+  const std::filesystem::path swapped = files.rbegin()->first;
+  const std::array contents{contentsOf(cut), contentsOf(swapped)};
+  copy_file(cut, swapped, std::filesystem::copy_options::overwrite_existing);
+  resize_file(cut, file_size(cut) / 2);
+  filesAfterASolve();
+  EXPECT_EQ((std::array{contentsOf(cut), contentsOf(swapped)}), contents);
+}
+
+TEST_F(Cache, AFolderThatOthersCanWriteOrThatCannotBeMadeIsNotUsed) {
+  create_directory(path("cache"));
+  permissions(path("cache"), std::filesystem::perms::all);
+  EXPECT_THAT(filesAfterASolve(), testing::IsEmpty());
+  EXPECT_EQ(lcd("sptrsv --target cpu", "LCD_CACHE_DIR=/dev/null/cache").status, 0);
+}
+
+TEST_F(Cache, LiesInTheUsersFolderUnlessTurnedOff) {
+  const std::string home = "XDG_CACHE_HOME=$PWD/home ";
+  EXPECT_EQ(lcd("sptrsv --target cpu", home + "LCD_CACHE_DIR=").status, 0);
+  EXPECT_FALSE(exists(path("home")));
+  EXPECT_EQ(lcd("sptrsv --target cpu", home + "env -u LCD_CACHE_DIR").status, 0);
+  EXPECT_FALSE(is_empty(path("home/lcd")));
 }
 
 using Names = Program;
