@@ -83,16 +83,17 @@ class TaskAnalyser {
   void findOwnedArrays() {
     std::vector<OwnedArray> owned;
     for (const Access& access : result_.accesses) {
-      if (!access.inspected) continue;
-      if (!access.writes() && !access.precedesWrites) continue;
+      if (!access.inspected || !access.writes()) continue;
       const auto writesToo = [&](const Access& other) { return other.array == access.array && other.writes(); };
-      if (!access.writes() || access.atomic || access.op->getParentOp() != tasks_ ||
-          llvm::count_if(result_.accesses, writesToo) > 1 ||
+      if (access.atomic || access.op->getParentOp() != tasks_ || llvm::count_if(result_.accesses, writesToo) > 1 ||
           !isFormulaOf(access.op->getOperand(1), tasks_, [&](Value v) { return v == tasks_.getTask(); }))
         return;
       const int stride = prover_.unitStride(access.op, tasks_);
       if (!stride) return;
-      owned.push_back({access.array, cast<ir::StoreOp>(access.op), stride});
+      const auto isAhead = [&](const Access& other) {
+        return other.array == access.array && !other.writes() && other.precedesWrites;
+      };
+      owned.push_back({access.array, cast<ir::StoreOp>(access.op), stride, llvm::any_of(result_.accesses, isAhead)});
     }
     result_.owned = std::move(owned);
   }

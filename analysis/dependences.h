@@ -39,12 +39,14 @@ struct Dependence {
   std::size_t later;
 };
 
-/// An array of which each task writes one element, next to its neighbour's, and reads only earlier tasks' elements.
-/// The index of a read then names the task to wait for.
+/// An array of which each task writes one element, next to its neighbour's. The index of a read then names the task to
+/// wait for.
 struct OwnedArray {
   int array;
   ir::StoreOp store;
   int stride;
+  /// Whether a task may read a later one's element. It gets that from a snapshot, so the later one need not wait.
+  bool readsAhead;
 };
 
 /// Scratch that starts as a constant and that only this loop changes. If every task restores it, each worker can have

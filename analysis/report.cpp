@@ -28,6 +28,10 @@ std::string describe(const TaskAnalysis& analysis, const frontend::Signature& si
     text += "  no task waits for another\n";
   } else if (!analysis.owned.empty()) {
     text += "  the direct form needs no inspector: each read's index names the task to wait for\n";
+    for (const OwnedArray& owned : analysis.owned)
+      if (owned.readsAhead)
+        text +=
+            fmt::format("  later tasks' elements of {} come from a snapshot\n", signature.entities[owned.array].name);
   } else {
     text += fmt::format("  the direct form's inspector follows {} of {} accesses to written arrays\n",
                         llvm::count_if(analysis.accesses, [](const Access& access) { return access.inspected; }),

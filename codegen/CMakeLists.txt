@@ -10,6 +10,7 @@ lcd_mlir_component(codegen
   emitter.cpp
   folds.cpp
   gather_kernel.cpp
+  jumps.cpp
   launcher.cpp
   level_kernel.cpp
   linker.cpp

@@ -22,8 +22,9 @@ enum class Field : std::uint8_t {
   Data,
   /// A packed kernel for many columns takes the strides instead: of a column in the upper half, and of a row.
   Size,
-  /// Direct kernel: the stride between workers' copies, or an owned array's slots. Packed kernel: where to read the
-  /// contents from before the run. Task inspector: the tracker's number for it. Otherwise: its first `dag::Ref`.
+  /// Direct kernel: the stride between workers' copies, or an owned array's slots and then its snapshot. Packed
+  /// kernel: where to read the contents from before the run. Task inspector: the tracker's number for it. Otherwise:
+  /// its first `dag::Ref`.
   Extra,
   /// The first of a tensor's further words.
   Shape

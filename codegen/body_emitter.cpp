@@ -1,9 +1,19 @@
 #include "codegen/body_emitter.h"
 
+#include "analysis/structure.h"
+
 namespace lcd::codegen {
 
 int wordCount(const frontend::Program& program, ir::PhaseOp phase) {
   return wordOfScalar(program.signature(), phase.getNumOperands());
+}
+
+bool maySkipStores(const frontend::Program& program) {
+  const analysis::Structure structure(program.function(), program.signature());
+  const bool readsScratch = structure.isReadFromScratchIn(program.function());
+  return !ir::contains(program.function(), [&](Operation* op) {
+    return isa<scf::WhileOp>(op) && (readsScratch || !structure.contains(ir::controlOf(op)));
+  });
 }
 
 BodyEmitter::BodyEmitter(Emitter& emitter, const frontend::Program& program)
@@ -53,10 +63,11 @@ BodyEmitter::Checked BodyEmitter::checkIndex(Operation* access) {
   const Variable safe = e.variable(index);
   e.when(e.unlikely(~inRange), [&] {
     reportOutOfRange(program_.siteOf(access), index);
+    if (e.canLeave()) return e.leave();
     if (stopsAtFaults_) faulted_.set(e.boolean(true));
     safe.set(e.i64(0));
   });
-  return {safe.get(), inRange};
+  return {safe.get(), e.canLeave() ? e.boolean(true) : inRange};
 }
 
 void BodyEmitter::storeChecked(Val value, Value array, const Checked& at) {

@@ -77,4 +77,7 @@ class BodyEmitter {
 /// The words that a function for this phase takes.
 int wordCount(const frontend::Program& program, ir::PhaseOp phase);
 
+/// Whether a task may end at a bad index. It may not if some loop could then run for ever on what it did not write.
+bool maySkipStores(const frontend::Program& program);
+
 }  // namespace lcd::codegen

@@ -34,7 +34,10 @@ std::array<Word, 2> bytesOfConstant(Value constant) {
 LoopInfo summarise(const analysis::TaskAnalysis& analysis, const analysis::Structure& structure) {
   LoopInfo info{analysis.isOrdered(), !analysis.laneLoops.empty(), analysis.needsLaneCheck(),
                 analysis.steppedLoop != nullptr};
-  for (const analysis::OwnedArray& owned : analysis.owned) info.owned.push_back(owned.array);
+  for (const analysis::OwnedArray& owned : analysis.owned) {
+    info.owned.push_back(owned.array);
+    if (owned.readsAhead) info.readAhead.push_back(owned.array);
+  }
   // More might not fit in a block's shared memory.
   constexpr int kMaxSlotWords = 3;
   int slotWords = 0;

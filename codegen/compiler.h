@@ -32,6 +32,8 @@ struct LoopInfo {
   bool hasSteps;
   /// The arrays whose indices name the task to wait for. If there are any, no inspector is needed.
   std::vector<int> owned;
+  /// Those of them that need a snapshot.
+  std::vector<int> readAhead;
   std::vector<TrackedArray> tracked;
   /// An array that this loop only fills, so that it need not run if the workers have copies of their own; or -1.
   int fills = -1;

@@ -16,9 +16,7 @@ using mlir::LLVM::AtomicBinOp;
 /// All lanes of a task run its body alike, except for the lane loops, which they share out.
 class DirectKernelEmitter final : public TaskEmitter {
  public:
-  DirectKernelEmitter(Emitter& emitter, const frontend::Program& program, const analysis::Structure& structure,
-                      const analysis::TaskAnalysis& analysis, const DirectVariant& variant)
-      : TaskEmitter(emitter, program, structure, analysis, variant) {}
+  using TaskEmitter::TaskEmitter;
 
   void run() {
     const int tasksPerBlock = variant_.threads / variant_.lanesPerTask;
@@ -63,7 +61,10 @@ class DirectKernelEmitter final : public TaskEmitter {
   void emitTask(Val task) {
     beginTask(task);
     awaitProducers();
-    emitBlock(*ir::TasksOp(analysis_.tasks).getBody());
+    const auto body = [&] { emitBlock(*ir::TasksOp(analysis_.tasks).getBody()); };
+    // A task that simply ends at a bad index has lighter checks. One that works together with others must go on.
+    const bool isAlone = target_.lanes() == 1 && (variant_.serial || !analysis_.isOrdered());
+    isAlone&& maySkipStores(program_) ? e.leavable(body) : body();
     releaseConsumers();
     endTask();
   }
@@ -246,7 +247,12 @@ class DirectKernelEmitter final : public TaskEmitter {
           }
           value.set(decodeSlot(e, load.getType(), words));
         },
-        [&] { value.set(e.load(load.getType(), baseOf(load.getArray()), index)); });
+        [&] {
+          // The task may have written its own element already.
+          const Val address = e.select(owner == task_, addressOf(load.getArray(), index, load.getType()),
+                                       oldAddressOf(load.getArray(), index, load.getType()));
+          value.set(e.load(load.getType(), address));
+        });
     bind(load, value.get());
   }
 

@@ -1,5 +1,6 @@
 #include "codegen/emitter.h"
 
+#include "codegen/jumps.h"
 #include "codegen/target.h"
 #include "lcd/error.h"
 
@@ -198,6 +199,27 @@ void Emitter::loop(Val begin, Val end, Val step, llvm::function_ref<void(Val)> b
   const mlir::OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(loop.getBody());
   body(wrap(loop.getInductionVar()));
+}
+
+void Emitter::leavable(Body body) {
+  const std::optional<int> outer = std::exchange(exit_, labels_++);
+  // In a region of its own, no value of the body can be used after the label.
+  when(boolean(true), body);
+  mark(kLabel);
+  exit_ = outer;
+}
+
+void Emitter::leave() { mark(kJump); }
+
+void Emitter::mark(llvm::StringRef marker) {
+  auto declared = module_->lookupSymbol<LLVM::LLVMFuncOp>(marker);
+  if (!declared) {
+    const mlir::OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPoint(function_);
+    declared = LLVM::LLVMFuncOp::create(
+        b, marker, LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(b.getContext()), {integer(32)}));
+  }
+  LLVM::CallOp::create(b, declared, Value(i32(exit_.value())));
 }
 
 void Emitter::shareAmongTeams(Val count, int threads, int team, llvm::function_ref<void(Val)> body) {

@@ -113,6 +113,10 @@ class Emitter {
   void repeat(llvm::function_ref<Val()> step);
   void loopWhile(llvm::function_ref<Val()> condition, Body body);
   void loop(Val begin, Val end, Val step, llvm::function_ref<void(Val)> body);
+  /// Within `body`, `leave` skips the rest of it. Lanes must stay together, so this is for a target that has only one.
+  void leavable(Body body);
+  void leave();
+  [[nodiscard]] bool canLeave() const { return exit_.has_value(); }
   /// Shares `count` items among `Blocks` blocks: in turn on a GPU, and as ranges on the CPU.
   void shareAmongBlocks(Val count, llvm::function_ref<void(Val)> body);
   /// Shares `count` items among the teams of `team` threads, in blocks of `threads`.
@@ -124,10 +128,14 @@ class Emitter {
   frontend::Builder b;
 
  private:
+  void mark(llvm::StringRef marker);
+
   const TargetInfo& target_;
   mlir::OwningOpRef<mlir::ModuleOp> module_;
   mlir::LLVM::LLVMFuncOp function_;
   Type globalPointer_;
+  int labels_ = 0;
+  std::optional<int> exit_;
 };
 
 std::size_t bytesOf(Type type);

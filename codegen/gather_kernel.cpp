@@ -235,7 +235,7 @@ void GatherEmitter::request(ir::LoadOp load) {
 }
 
 SmallVector<Val> GatherEmitter::wordsInPlace(ir::LoadOp load, Val index) {
-  return encodeSlot(e, e.load(load.getType(), addressOf(load.getArray(), index, load.getType())));
+  return encodeSlot(e, e.load(load.getType(), oldAddressOf(load.getArray(), index, load.getType())));
 }
 
 void GatherEmitter::receive(Value loaded) {

@@ -23,6 +23,7 @@
 #include <shared_mutex>
 
 #include "codegen/disk_cache.h"
+#include "codegen/jumps.h"
 #include "codegen/linker.h"
 #include "codegen/target.h"
 #include "frontend/headroom.h"
@@ -57,6 +58,7 @@ std::unique_ptr<llvm::Module> lowerToLlvm(const std::string& text, llvm::LLVMCon
   auto lowered =
       module && mlir::succeeded(passes.run(*module)) ? translateModuleToLLVMIR(*module, llvmContext) : nullptr;
   if (!lowered) throw InternalError("generated code does not compile: " + diagnostics);
+  resolveJumps(*lowered);
   return lowered;
 }
 

@@ -13,6 +13,7 @@ namespace {
 constexpr int kLastStep = (1 << Status::kStepBits) - 1;
 /// Past this, a few lanes would keep their whole block waiting.
 constexpr int kMostTripsInPlace = 512;
+constexpr int kMostTripsInCrowd = 2048;
 
 /// Null stands for true.
 Val both(Val a, Val b) { return !a ? b : !b ? a : a & b; }
@@ -96,6 +97,7 @@ NestIteration::Checked NestIteration::locate(Operation* access) {
     if (auto element = index.getDefiningOp<ir::ElementOp>()) index = element.getOffset();
     return {narrowed(valueOf(index)), {}};
   }
+  if (e.canLeave()) return {checkIndex(access).index, {}};
   const Val inRange = valueOf(index).below(sizeOf(array));
   const Val at = narrowed(valueOf(index));
   return {e.select(inRange, at, at.like(0)), inRange};
@@ -217,7 +219,10 @@ Val NestIteration::shareLoop(scf::ForOp loop, Group group, bool mayDefer) {
   Val count = valueOf(loop.getUpperBound());
   Val deferred;
   if (mayDefer) {
-    deferred = both(count > kMostTripsInPlace, active_);
+    // The block takes deferred tasks in turn, so a warp that is full of long ones does better to keep them.
+    const Val isLong = e.target().ballot(e, both(count > kMostTripsInPlace, active_));
+    const Val isCrowded = e.make<mlir::LLVM::CtPopOp>(isLong) > lanes / 2;
+    deferred = both(count > e.select(isCrowded, count.like(kMostTripsInCrowd), count.like(kMostTripsInPlace)), active_);
     active_ = both(~deferred, active_);
   }
   if (active_) count = e.select(active_, count, e.i64(0));

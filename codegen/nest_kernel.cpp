@@ -58,7 +58,7 @@ class NestKernelEmitter {
     for (const int level : llvm::seq<int>(1, iterations.size())) serial = serial * extentOf(level) + iterations[level];
     NestIteration& task = tasks.emplace_back(common_, serial.as(64), active);
     for (auto [level, iteration] : llvm::zip(nest_.levels, iterations))
-      task.bind(level->getRegion(0).getArgument(0), iteration.as(64));
+      task.bind(ir::iterationOf(level), iteration.as(64));
     task.start(nest_.carries, fold_.identity());
     return task;
   }
@@ -130,8 +130,8 @@ class NestKernelEmitter {
                   e.loop(first, first + length, e.i64(1), [&](Val iteration) {
                     iterations[fastest] = narrowed(iteration);
                     NestIteration::Several task;
-                    addTask(task, iterations, {}).bind(nest_.levels[fastest]->getRegion(0).getArgument(0), iteration);
-                    visit(task);
+                    addTask(task, iterations, {}).bind(ir::iterationOf(nest_.levels[fastest]), iteration);
+                    maySkipStores(common_.program) ? e.leavable([&] { visit(task); }) : visit(task);
                   });
                   position.set(position.get() + length);
                 });

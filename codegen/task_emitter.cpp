@@ -77,4 +77,10 @@ GlobalSlots TaskEmitter::slotsOf(Value array) {
   return {e, e.toPointer(field(array, Field::Extra)), e.word(KernelWord::End), slotWordsOf(array), run_};
 }
 
+Val TaskEmitter::oldAddressOf(Value array, Val index, Type element) {
+  if (!ownedArray(array)->readsAhead) return addressOf(array, index, element);
+  const Val slots = e.toPointer(field(array, Field::Extra));
+  return e.at(e.at(slots, e.word(KernelWord::End), 2 * slotWordsOf(array) * sizeof(Word)), index, element);
+}
+
 }  // namespace lcd::codegen

@@ -9,10 +9,11 @@ namespace lcd::codegen {
 
 /// What the direct form's kernels share: a task's failures, and the slots in which it publishes its own elements.
 class TaskEmitter : public BodyEmitter {
- protected:
+ public:
   TaskEmitter(Emitter& emitter, const frontend::Program& program, const analysis::Structure& structure,
               const analysis::TaskAnalysis& analysis, const DirectVariant& variant);
 
+ protected:
   virtual void beginTask(Val task);
   /// Reports the thread's earliest failure, if it had any.
   void endTask();
@@ -32,6 +33,8 @@ class TaskEmitter : public BodyEmitter {
   Val ownerOf(Value array, Val index);
   [[nodiscard]] int slotWordsOf(Value array) const;
   GlobalSlots slotsOf(Value array);
+  /// Where an element of an owned array is as it was before the launch, if no earlier task writes it.
+  Val oldAddressOf(Value array, Val index, Type element);
 
   const analysis::Structure& structure_;
   const analysis::TaskAnalysis& analysis_;

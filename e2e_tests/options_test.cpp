@@ -29,7 +29,8 @@ class LoopOptions : public OnEveryTarget {
   }
 
   static void expectRefusal(const Options& options, const std::string& text) {
-    EXPECT_THAT([&] { planSolve(solveCsr, lowerOf("5pt-4"), onTarget(options)); }, throwsWith<InputError>(text));
+    EXPECT_THAT([&] { planSolve(solveCsc, lowerOf("5pt-4", Storage::Csc), onTarget(options)); },
+                throwsWith<InputError>(text));
   }
 };
 
@@ -92,7 +93,7 @@ TEST_P(LoopOptions, ThreadsPerBlockSizesAGpuBlock) {
 
 TEST_P(LoopOptions, ThreadUnrollCopiesTheBodyOfTheMappedLoop) {
   for (const int unroll : {1, 2, 4, 8}) {
-    const Options direct{.thread_map = "j", .thread_unroll = unroll, .form = Form::Direct};
+    const Options direct{.thread_map = "j", .thread_unroll = unroll, .dependence_protocol = Flags};
     EXPECT_EQ(occurrences(checkedSolve(direct).emit(Stage::Kernel), "arith.mulf"), unroll);
     EXPECT_EQ(checkedSolve({.thread_map = "j", .thread_unroll = unroll, .form = Form::Packed}).schedule().unroll,
               unroll);
@@ -177,7 +178,7 @@ TEST_P(LoopOptions, ContradictionsAreRefused) {
   expectRefusal({.n_warp = 1, .form = Form::Packed}, "n_warp needs the direct form");
   expectRefusal({.execution_mode = ExecutionMode::Wavefront, .dependence_protocol = Flags}, "no meaning in wavefront");
   expectRefusal({.dependence_protocol = Counters, .form = Form::Packed}, "need the direct form");
-  expectRefusal({.dependence_protocol = Value, .form = Form::Direct}, "declare triangularity");
+  expectRefusal({.dependence_protocol = Value, .form = Form::Direct}, "writes only its own element");
   expectRefusal({.dependence_protocol = Flags, .sync_free_ready_count = 1}, "needs dependence_protocol = Counters");
 }
 

@@ -201,10 +201,11 @@ TEST_P(Reductions, TheFormIsRefusedToALoopThatCarriesMore) {
 }
 
 struct Rows {
-  /// Row 5 has `longest` entries.
-  Rows(int rows, int usual, int longest) : offsets{0} {
+  /// `crowd` rows from row 5 on have `longest` entries.
+  Rows(int rows, int usual, int longest, int crowd = 1) : offsets{0} {
     for (int i = 0; i < rows; ++i) {
-      for (int k = 0; k < (i == 5 ? longest : i % (2 * usual)); ++k) columns.push_back((i + 3 * k) % rows);
+      for (int k = 0; k < (i >= 5 && i < 5 + crowd ? longest : i % (2 * usual)); ++k)
+        columns.push_back((i + 3 * k) % rows);
       offsets.push_back(static_cast<int>(columns.size()));
     }
   }
@@ -221,7 +222,7 @@ TEST_P(Reductions, RowsOfAnyLengthAreSharedAmongLanes) {
         });
       },
       inParallelForm());
-  for (Rows a : {Rows(700, 2, 0), Rows(700, 6, 2000), Rows(300, 70, 600), Rows(7, 1, 3000)}) {
+  for (Rows a : {Rows(700, 2, 0), Rows(700, 6, 2000), Rows(300, 70, 600), Rows(7, 1, 3000), Rows(700, 6, 520, 20)}) {
     const Doubles x = digits(a.offsets.size() - 1);
     Doubles y(x.size()), wanted(x.size(), 1), xy{0};
     for (std::size_t i = 0; i < x.size(); ++i)

@@ -67,6 +67,72 @@ TEST_P(SingleRun, SortingByLevelTakesAnyDepthAndWidthAndChangesNoBit) {
   }
 }
 
+TEST_P(SingleRun, ASweepReadsLaterRowsFromASnapshot) {
+  const Matrix a = loadMatrix("gen:shuffled-7pt-7");
+  const auto swept = [&](const Options& options) {
+    const GaussSeidel smoother(a, {.sweep = Sweep::Symmetric, .omega = 1.25}, options);
+    Vector x = oneUpTo(a.rows);
+    for (int run = 0; run < 3; ++run) smoother.sweep(Vector(a.rows, 1), x);
+    return std::pair(x, smoother.plan().emit(Stage::Inspector));
+  };
+  const Vector expected = swept({.form = Form::Direct, .device = Target::Cpu}).first;
+  for (const auto [lanes, byLevel] : {std::pair{1, false}, {4, true}}) {
+    Options options = waitingForValues();
+    options.scheduler = withLanes(lanes, byLevel);
+    const auto [x, inspector] = swept(options);
+    EXPECT_TRUE(near(x, expected, 1024)) << lanes << " lanes";
+    EXPECT_THAT(inspector, testing::HasSubstr("needs no inspector"));
+  }
+  EXPECT_THAT(swept(once()).second, testing::HasSubstr("needs no inspector"));
+}
+
+TEST_P(SingleRun, ATaskThatReadsAheadStillSeesItsOwnWrite) {
+  const std::vector<int> others{3, 1, 0, 4, 3};
+  std::vector<int> x{1, 2, 3, 4, 5};
+  std::vector<int> seen(x.size());
+  parallel(
+      [](const Indices& other, const Out<int>& values, const Out<int>& sights) {
+        loop("i", 0, values.size(), [&](const Int& i) {
+          values[i] += 100;
+          sights[i] = values[other[i]];
+        });
+      },
+      waitingForValues())(others, x, seen);
+  EXPECT_THAT(seen, testing::ElementsAre(4, 102, 101, 5, 104));
+}
+
+TEST_P(SingleRun, AHostLoopOverPartsOfAnArrayTakesNoSnapshotForEach) {
+  static constexpr int kParts = 64;
+  static constexpr int kLength = 128;
+  const auto smooth = [](const Out<double>& x) {
+    loop("part", 0, kParts, [&](const Int& part) {
+      loop("i", part * kLength + 1, (part + 1) * kLength - 1, [&](const Int& i) { x[i] = x[i - 1] + x[i + 1]; });
+    });
+  };
+  const auto plan = parallel(smooth, onTarget({.block_map = "i", .form = Form::Direct}))
+                        .plan(ofSize<double>(std::size_t{kParts} * kLength));
+  const std::size_t bytesOfX = sizeof(double) * kParts * kLength;
+  EXPECT_LT(plan.bytes(), bytesOfX * kParts / 2);
+}
+
+TEST_P(SingleRun, ABadIndexLeavesNoLaterLoopWithoutAnEnd) {
+  const auto walk = parallel(
+      [](const Indices& picks, const In<double>& x, const Out<double>& y, const Out<int>& next, const Out<int>& last) {
+        loop("i", 0, y.size(), [&](const Int& i) {
+          y[i] = x[picks[i]];
+          next[i] = i + 1;
+        });
+        Int k = 0;
+        loopWhile([&] { return k < y.size(); }, [&] { k = next[k]; });
+        last[0] = k;
+      },
+      once());
+  Vector y(3);
+  std::vector<int> next(3);
+  std::vector<int> last(1);
+  EXPECT_THAT([&] { walk(std::vector{0, 99, 1}, Vector(2), y, next, last); }, throwsWith<InputError>("index 99"));
+}
+
 TEST_P(SingleRun, ColumnsNeedNoInspectionAndSumInARepeatableOrder) {
   for (const Matrix& a : {loadMatrix("gen:shuffled-7pt-11"), normalized(arrow(150))}) {
     const Matrix lower = triangleOf(a, Triangle::Lower);

@@ -13,8 +13,6 @@ using codegen::Word;
 /// Even an empty array has an element 0 for a failed bounds check to read.
 constexpr std::size_t kSmallestAllocation = 16;
 
-using lcd::OutOfMemory;
-
 struct Grid {
   std::int64_t blocks;
   int threads;

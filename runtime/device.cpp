@@ -76,8 +76,7 @@ std::shared_ptr<void> Device::allocate(std::size_t bytes) const {
   const std::shared_ptr<Allocator> source = allocator_ ? allocator_ : backend_;
   // An allocator that rounds such a size up would wrap around.
   void* memory = std::in_range<std::ptrdiff_t>(bytes) ? source->allocate(bytes) : nullptr;
-  if (!memory)
-    throw runtime::OutOfMemory(fmt::format("out of memory on {}: cannot allocate {} bytes", facts().name, bytes));
+  if (!memory) throw OutOfMemory(fmt::format("out of memory on {}: cannot allocate {} bytes", facts().name, bytes));
   return {memory, [source, bytes](void* allocated) { source->deallocate(allocated, bytes); }};
 }
 

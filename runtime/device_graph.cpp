@@ -1,8 +1,7 @@
 #include "runtime/device_graph.h"
 
-#include "dag/placement.h"
-
 #include "dag/packing.h"
+#include "dag/placement.h"
 #include "runtime/stream_graph.h"
 #include "scheduler/occupancy.h"
 

@@ -45,7 +45,7 @@ DeviceLevels::OfLoop DeviceLevels::measure(const Instance& instance, std::size_t
   std::int32_t depth = 0;
   completely(scratch, [&] {
     WordList own;
-    allocateSlots(loop_, instance.phase, loop, tasks, scratch, scratch.stream(), own);
+    allocateSlots(loop_, loop_.info().phases[instance.phase].loops[loop], tasks, scratch, scratch.stream(), own);
     const Grid grid = gatheringGrid(schedule, tasks, slotBytesOf(loop_, instance.phase, loop), own);
     own.writeTo(words);
     words.setPhaseScalars(instance.scalars);

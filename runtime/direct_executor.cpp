@@ -30,6 +30,8 @@ class DirectExecutor final : public Executor {
 
   void launch(std::size_t instance, Words& words, Stream stream) override {
     for (const DirectLaunches& loop : instances_[instance]) {
+      for (const auto& [array, address, bytes] : loop.snapshots)
+        workspace_.backend().copy(pointerTo(address), pointerTo(words.of(array, Field::Data)), bytes, stream);
       own_ = words;
       loop.enqueue(*own_, stream);
       words[KernelWord::SerialBase] += loop.tasks;
@@ -113,19 +115,12 @@ class DirectExecutor final : public Executor {
         preparePrivateScratch(planning, info, loop);
       }
     }
-    if (isParallel && schedule_.protocol == DependenceProtocol::Value) {
-      allocateSlots(planning.loop, instance.phase, position, tasks, workspace_, workspace_.stream(), loop.words);
-      if (gathers) {
-        const Grid grid =
-            gatheringGrid(schedule_, tasks, slotBytesOf(planning.loop, instance.phase, position), loop.words);
-        loop.maxBlocks = grid.blocks;
-        loop.sharedBytes = grid.sharedBytes;
-      }
-    }
+    if (protocol == DependenceProtocol::Value) prepareSlots(planning, instance.phase, position, loop);
     if (byLevel && workspace_.backend().isPresent()) {
       const Word sorted = sortOnDevice(planning, number, position, loop);
-      order.resize(validates ? tasks : 0);
-      if (validates)
+      // The inspector's graph also has the edges that a snapshot removes, which only the serial order keeps.
+      order.resize(validates && loop.snapshots.empty() ? tasks : 0);
+      if (!order.empty())
         planning.loop.device().copy(order.data(), pointerTo(sorted), tasks * sizeof(dag::Ref), workspace_.stream());
     }
     if (validates) {
@@ -140,6 +135,15 @@ class DirectExecutor final : public Executor {
     loop.kernel = workspace_.backend().load(
         note(kernels, planning.loop.compiler().directKernel(instance.phase, position, loop.variant)));
     return loop;
+  }
+
+  void prepareSlots(const Planning& planning, std::size_t phase, std::size_t position, DirectLaunches& loop) {
+    loop.snapshots = allocateSlots(planning.loop, planning.loop.info().phases[phase].loops[position], loop.tasks,
+                                   workspace_, workspace_.stream(), loop.words, planning.launcher.sizes());
+    if (loop.variant.lanesPerTask != codegen::kGathering) return;
+    const Grid grid = gatheringGrid(schedule_, loop.tasks, slotBytesOf(planning.loop, phase, position), loop.words);
+    loop.maxBlocks = grid.blocks;
+    loop.sharedBytes = grid.sharedBytes;
   }
 
   /// Gives the address of the order.

@@ -4,6 +4,13 @@
 
 namespace lcd::runtime {
 
+/// A copy of an array, which is taken before each launch.
+struct Snapshot {
+  int array;
+  Word address;
+  std::size_t bytes;
+};
+
 /// The launches of one mapped loop in the direct form.
 struct DirectLaunches {
   void enqueue(Words& arguments, Stream stream) const {
@@ -26,6 +33,7 @@ struct DirectLaunches {
   int tasksPerBlock;
   std::size_t sharedBytes = codegen::kDirectSharedBytes;
   WordList words;
+  std::vector<Snapshot> snapshots;
 };
 
 }  // namespace lcd::runtime

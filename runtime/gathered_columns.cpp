@@ -19,7 +19,7 @@ GatheredColumns::GatheredColumns(const Planning& planning, const DirectLaunches&
 bool GatheredColumns::suits(const Planning& planning) {
   const codegen::ProgramInfo& info = planning.loop.info();
   const codegen::PhaseInfo& phase = info.phases[planning.launcher.instances().front().phase];
-  return phase.loops.size() == 1 &&
+  return phase.loops.size() == 1 && phase.loops[0].readAhead.empty() &&
          codegen::stridesWordOf(info.signature, info.signature.entities.size()) <= codegen::kNamedWords &&
          std::ranges::all_of(phase.writtenArrays, [&](int array) { return info.signature.entities[array].isLive(); });
 }
@@ -39,7 +39,7 @@ std::size_t GatheredColumns::reserve(std::size_t columns, std::size_t budget, St
       workspace_.backend().load(Executor::note(owner_.kernels, loop_.compiler().directKernel(phase_, 0, wide.variant)));
   wide.offsets.back() = positions;
   wide.maxBlocks *= static_cast<std::int64_t>(width);
-  allocateSlots(loop_, phase_, 0, positions, workspace_, stream, wide.words);
+  allocateSlots(loop_, loop_.info().phases[phase_].loops[0], positions, workspace_, stream, wide.words);
   wide.words.set(KernelWord::Tickets, workspace_.filled(sizeof(Word), 0, stream));
   wide.words.set(DirectWord::LogColumns, std::countr_zero(width));
   wide_ = std::move(wide);

@@ -11,7 +11,7 @@ class GatheredColumns {
   /// `single` is the plan's only loop, and outlives this.
   GatheredColumns(const Planning& planning, const DirectLaunches& single, Executor& owner);
 
-  /// False if the columns would share an array that the loop writes, or have too many arrays.
+  /// False if the columns would share an array that the loop writes or its snapshot, or have too many arrays.
   static bool suits(const Planning& planning);
 
   /// These two are as in `Executor`.

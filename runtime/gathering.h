@@ -5,7 +5,7 @@
 #include <bit>
 
 #include "dag/packed_layout.h"
-#include "runtime/executor.h"
+#include "runtime/direct_launches.h"
 
 namespace lcd::runtime {
 
@@ -19,13 +19,21 @@ inline std::size_t slotBytesOf(const CompiledLoop& compiled, std::size_t phase, 
   return bytes;
 }
 
-/// Gives each owned array its two sets of slots.
-inline void allocateSlots(const CompiledLoop& compiled, std::size_t phase, std::size_t loop, std::int64_t positions,
-                          Workspace& workspace, Stream stream, WordList& words) {
-  for (const int array : compiled.info().phases[phase].loops[loop].owned) {
+/// Gives each owned array its two sets of slots. With the arrays' `sizes`, room for its snapshot follows if it has one.
+inline std::vector<Snapshot> allocateSlots(const CompiledLoop& compiled, const codegen::LoopInfo& loop,
+                                           std::int64_t positions, Workspace& workspace, Stream stream, WordList& words,
+                                           std::span<const std::size_t> sizes = {}) {
+  std::vector<Snapshot> snapshots;
+  for (const int array : loop.owned) {
     const Entity& entity = compiled.signature().entities[array];
-    words.set(wordOf(entity, Field::Extra), workspace.filled(2 * positions * slotBytesOf(entity), 0xff, stream));
+    const bool hasSnapshot = !sizes.empty() && std::ranges::count(loop.readAhead, array) > 0;
+    const std::size_t ofSlots = 2 * positions * slotBytesOf(entity);
+    const std::size_t ofSnapshot = hasSnapshot ? sizes[array] * bytesOf(entity.type) : 0;
+    const Word slots = workspace.filled(ofSlots + std::max(ofSnapshot, kSmallestAllocation), 0xff, stream);
+    words.set(wordOf(entity, Field::Extra), slots);
+    if (hasSnapshot) snapshots.push_back({array, slots + ofSlots, ofSnapshot});
   }
+  return snapshots;
 }
 
 /// For the kernel in which tasks share warps, with a block for each group of them.

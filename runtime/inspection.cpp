@@ -1,7 +1,6 @@
 #include "runtime/inspection.h"
 
 #include <fmt/format.h>
-
 #include <tbb/task_arena.h>
 
 #include <bit>
@@ -27,6 +26,7 @@ Inspection::Inspection(const CompiledLoop& loop, const Launcher& launcher, HostP
     for (const codegen::LoopInfo& tasks : phase.loops) {
       traits_.ordered |= tasks.ordered;
       traits_.needsInspector |= tasks.ordered && tasks.owned.empty();
+      traits_.readsAhead |= !tasks.readAhead.empty();
       traits_.gathers &= !tasks.ordered || tasks.gathers;
       traits_.hasLevelKernel &= !tasks.ordered || tasks.hasLevelKernel;
       traits_.hasLaneLoops |= tasks.hasLaneLoops;
@@ -37,6 +37,20 @@ Inspection::Inspection(const CompiledLoop& loop, const Launcher& launcher, HostP
   for (const Instance& instance : launcher.instances())
     for (const Word count : instance.taskCounts) traits_.tasks = std::max<std::int64_t>(traits_.tasks, count);
   for (const std::size_t size : launcher.sizes()) traits_.elements = std::max<std::int64_t>(traits_.elements, size);
+  if (snapshotsAreTooMany()) {
+    traits_.needsInspector = true;
+    traits_.hasLevelKernel = false;
+  }
+}
+
+/// Each instance takes snapshots of whole arrays, even if a host loop gives it only a small part of them.
+bool Inspection::snapshotsAreTooMany() const {
+  constexpr std::size_t kMostCopies = 4;
+  std::size_t elements = 0;
+  for (const Instance& instance : launcher_.instances())
+    for (const codegen::LoopInfo& tasks : loop_.info().phases[instance.phase].loops)
+      for (const int array : tasks.readAhead) elements += launcher_.sizes()[array];
+  return elements > kMostCopies * static_cast<std::size_t>(traits_.elements);
 }
 
 Inspection::HostState Inspection::freshState() {

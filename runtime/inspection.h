@@ -50,6 +50,7 @@ class Inspection final : public scheduler::Inspection {
     Words words;
     std::vector<std::vector<Word>> scratch;
   };
+  [[nodiscard]] bool snapshotsAreTooMany() const;
   HostState freshState();
   /// By instance and loop.
   using TaskGraphs = std::vector<std::vector<std::optional<TaskGraph>>>;

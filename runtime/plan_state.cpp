@@ -37,7 +37,7 @@ PlanState::PlanState(std::shared_ptr<const CompiledLoop> loop, Stream stream, st
   Inspection inspection(*loop_, *launcher_, pattern);
   Attempts attempts(*this, inspection, arguments, forOneRun);
   Planner planner(*loop_, *launcher_, inspection, forOneRun, attempts);
-  try {
+  completely(workspace_, [&] {
     executor_ = makeParallelExecutor(*loop_, *launcher_, workspace_, schedule_);
     if (executor_) {
       placeArrays(arguments, inspection, forOneRun);
@@ -45,16 +45,11 @@ PlanState::PlanState(std::shared_ptr<const CompiledLoop> loop, Stream stream, st
     } else {
       schedule_ = planner.settle();
     }
-  } catch (...) {
-    // The memory must not go back to the allocator while it is being filled.
-    backend_.synchronize(stream);
-    throw;
-  }
+  });
   statistics_ = inspection.knownStatistics(schedule_.form);
   obstacleToPacking_ = inspection.traits().obstacleToPacking;
   obstacleToStaging_ = planner.obstacleToStaging();
   if (loop_->info().launcherReadsPattern) hostPattern_ = std::move(pattern).release();
-  backend_.synchronize(stream);
 }
 
 PlanState::~PlanState() {

@@ -43,8 +43,8 @@ void validateDirect(const Schedule& schedule, const Problem& problem) {
          "by_level is for tasks on a GPU that share warps, and wait for values that the pattern arguments name");
   if (schedule.protocol != DependenceProtocol::Value) return;
   demand(!problem.traits.needsInspector,
-         "in the direct form, dependence_protocol = Value needs a proof that each task writes its own element and "
-         "reads only earlier ones; declare triangularity, or use Flags or Counters");
+         "in the direct form, dependence_protocol = Value needs a proof that each task writes only its own "
+         "element, and few snapshots; use Flags or Counters");
   demand(sharesWarp || lanes >= warp, "with dependence_protocol = Value a task of this loop needs a whole warp");
 }
 

@@ -37,7 +37,7 @@ bool packingPays(const Problem& problem, const Schedule& direct) {
   const auto runs = static_cast<double>(problem.expectedRuns);
   const double packing = kPacking.of(elements);
   const auto levels = [&] { return static_cast<double>(problem.inspection.taskLevels()); };
-  if (!problem.traits.needsInspector && !repaysLevels(problem)) return false;
+  if (direct.protocol == DependenceProtocol::Value && !repaysLevels(problem)) return false;
   if (!problem.traits.hasLevelKernel)
     return kTaskInspection.of(elements) > packing || runs * kFlaggedLevel * levels() > packing;
   const double work = packedElement(static_cast<double>(problem.traits.tasks), levels()) * elements;

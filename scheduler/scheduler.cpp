@@ -24,6 +24,13 @@ bool isGpu(const Problem& problem) { return problem.device.lanes > 1; }
 
 double serialMicros(const Problem& problem) { return kSerialPerElement * static_cast<double>(problem.traits.elements); }
 
+/// A snapshot spares the inspector, but only tasks that gather make up for losing the inspector's order.
+bool waitsOnValues(const Problem& problem) {
+  const LoopTraits& traits = problem.traits;
+  return !traits.needsInspector &&
+         (!traits.readsAhead || (isGpu(problem) && traits.gathers && !problem.options.n_warp));
+}
+
 Schedule direct(const Problem& problem, std::string reason) {
   const auto& [device, options, traits, inspection, runs, staging] = problem;
   Schedule schedule{.form = Form::Direct, .unroll = options.thread_unroll.value_or(1), .reason = std::move(reason)};
@@ -40,8 +47,8 @@ Schedule direct(const Problem& problem, std::string reason) {
                                                                 : ExecutionMode::Wavefront;
   if (schedule.mode == ExecutionMode::SyncFree)
     schedule.protocol = options.dependence_protocol != DependenceProtocol::Auto ? options.dependence_protocol
-                        : traits.needsInspector                                 ? DependenceProtocol::Flags
-                                                                                : DependenceProtocol::Value;
+                        : waitsOnValues(problem)                                ? DependenceProtocol::Value
+                                                                                : DependenceProtocol::Flags;
   if (!isGpu(problem)) return schedule;
 
   if (traits.ordered && traits.gathers && schedule.protocol == DependenceProtocol::Value && !options.n_warp) {
@@ -70,7 +77,8 @@ std::string reasonNotToPack(const Problem& problem) {
   if (!traits.ordered) return "no task waits for another";
   if (!isGpu(problem) && !asksForParallelTasks(options) && traits.elements < kFewElements)
     return "so small a loop would gain nothing";
-  const bool sharesColumns = isGpu(problem) && options.expected_columns > 1 && traits.hasLevelKernel;
+  const bool sharesColumns =
+      isGpu(problem) && options.expected_columns > 1 && traits.hasLevelKernel && !traits.readsAhead;
   if (!sharesColumns && runs >= (isGpu(problem) ? kManyGpuRuns : kManyCpuRuns)) return {};
   if (isGpu(problem) && packingPays(problem, direct(problem, {}))) return {};
   if (sharesColumns) return fmt::format("packing would not pay for {} columns at once", options.expected_columns);

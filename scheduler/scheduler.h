@@ -12,6 +12,8 @@ struct LoopTraits {
   /// Whether some task waits for another, and whether only an inspector can tell which.
   bool ordered = false;
   bool needsInspector = false;
+  /// Whether tasks that wait for values need a snapshot of what later ones write.
+  bool readsAhead = false;
   bool hasLaneLoops = false;
   bool hasRestorableScratch = false;
   /// Whether tasks that wait for each other's values can share a warp.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "lcd/parallel.h"
+#include "matrices/value_types.h"
 
 namespace lcd::solvers {
 namespace {
@@ -138,9 +139,7 @@ auto StridedColumns<T>::planCopy(std::size_t count, std::size_t fromStride, std:
                    count);
 }
 
-template class StridedColumns<float>;
-template class StridedColumns<double>;
-template class StridedColumns<std::complex<float>>;
-template class StridedColumns<std::complex<double>>;
+#define LCD_INSTANTIATE(T) template class StridedColumns<T>;
+LCD_FOR_EACH_VALUE(LCD_INSTANTIATE)
 
 }  // namespace lcd::solvers

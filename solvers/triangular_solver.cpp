@@ -12,13 +12,14 @@ using namespace solvers;
 
 namespace {
 
-/// A scatter has to be inspected on the host before it can run in a repeatable order, which a few runs do not repay. A
-/// gather over the transposed pattern needs no inspection, and can take many columns side by side.
-bool prefersGather(const Options& options, const Device& device) {
+/// A direct scatter is inspected on the host, and its tasks take turns at each row. A gather over the transposed
+/// pattern needs neither, and can take many columns side by side. Packing turns a scatter into a gather by itself.
+bool prefersGather(Options options) {
   constexpr std::int64_t kFewRuns = 100;
+  const bool isDirect = options.form == Form::Direct;
   const bool runsSeldom = options.expected_runs && *options.expected_runs <= kFewRuns;
-  return device.facts().lanes > 1 && (runsSeldom || options.expected_columns > 1) && options.form == Form::Auto &&
-         options.execution_mode == ExecutionMode::Auto && options.dependence_protocol == DependenceProtocol::Auto;
+  if (isDirect) options.form = Form::Auto;
+  return leavesGpuFree(options) && (isDirect || runsSeldom || options.expected_columns > 1);
 }
 
 }  // namespace
@@ -41,7 +42,7 @@ TriangularSolver<T, I>::TriangularSolver(const MatrixView<T, I>& matrix, Triangu
 
   options = loopOptions(std::move(options), {"offsets", "indices", "positions", "values", "b", "x"});
   std::optional<detail::TransposedPattern<I>> transposed;
-  if (scatters(matrix.storage, system) && prefersGather(options, device))
+  if (scatters(matrix.storage, system) && prefersGather(options))
     transposed = detail::transposeOnGpu(device, stream, pattern.offsets(), pattern.indices());
   const Storage storage = !transposed ? matrix.storage : matrix.storage == Storage::Csr ? Storage::Csc : Storage::Csr;
   if (scatters(storage, system)) {

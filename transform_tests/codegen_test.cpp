@@ -13,7 +13,7 @@ TEST(Stages, TheIrHoldsTheLoopsWithTheirNamesAndLines) {
 
 TEST(Stages, TheInspectorComputesNoValues) {
   for (const Form form : {Form::Direct, Form::Packed}) {
-    const auto plan = planSolve(solveCsr, lowerOf("5pt-4"), onGpu({.form = form}));
+    const auto plan = planSolve(solveCsc, lowerOf("5pt-4", Storage::Csc), onGpu({.form = form}));
     EXPECT_THAT(plan.emit(Stage::Inspector), AllOf(HasSubstr("llvm.load"), Not(HasSubstr("arith.mulf"))));
     EXPECT_THAT(plan.emit(Stage::Kernel), HasSubstr("arith.mulf"));
   }

@@ -166,18 +166,21 @@ TEST(Properties, SortedColumnsLetLanesScatterUnchecked) {
                     });
 }
 
-TEST(ProofEffort, WhenZ3AnswersUnknownTheInspectorDoesTheWork) {
+TEST(ProofEffort, WhenZ3AnswersUnknownASnapshotOrTheInspectorDoesTheWork) {
   const Matrix L = lowerOf("5pt-4");
   Options options = onGpu({.function_props = {triangularity("Ap", "Ai", Side::Lower)}, .form = Form::Direct});
   const auto proved = planSolve(solveCsr, L, options);
-  EXPECT_THAT(proved.explain(), AllOf(HasSubstr(" 0 unknown"), HasSubstr("needs no inspector")));
+  EXPECT_THAT(proved.explain(),
+              AllOf(HasSubstr(" 0 unknown"), HasSubstr("needs no inspector"), Not(HasSubstr("snapshot"))));
   EXPECT_EQ(proved.statistics(), std::nullopt);
 
   options.proof_effort = 1;
   const auto unproved = planSolve(solveCsr, L, options);
   EXPECT_THAT(unproved.explain(), AllOf(testing::ContainsRegex("[1-9][0-9]* unknown"), HasSubstr("anti on x"),
-                                        HasSubstr("inspector follows 2 of 2 accesses")));
-  EXPECT_EQ(unproved.statistics(), (GraphStatistics{.tasks = 16, .edges = 24, .levels = 7, .widest_level = 4}));
+                                        HasSubstr("elements of x come from a snapshot")));
+  options.dependence_protocol = DependenceProtocol::Flags;
+  EXPECT_EQ(planSolve(solveCsr, L, options).statistics(),
+            (GraphStatistics{.tasks = 16, .edges = 24, .levels = 7, .widest_level = 4}));
 }
 
 TEST(Products, StridesAndFlattenedSubscriptsAreProvedWithoutNonlinearArithmetic) {

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "test_support/occurrences.h"
 #include "test_support/sample_loops.h"
 
 namespace lcd {
@@ -25,12 +26,6 @@ inline Options onGpu(Options options = {}, const std::string& arch = {}) {
 }
 
 inline auto refusedWith(const std::string& text) { return testing::ThrowsMessage<InputError>(HasSubstr(text)); }
-
-inline int occurrences(const std::string& text, const std::string& part) {
-  int count = 0;
-  for (auto at = text.find(part); at != std::string::npos; at = text.find(part, at + 1)) ++count;
-  return count;
-}
 
 /// How reports name a line of the calling file.
 inline std::string lineAt(int line, std::source_location caller = std::source_location::current()) {

@@ -95,11 +95,11 @@ TEST(Scratch, OnlyScratchThatEveryTaskRestoresIsPrivate) {
 
 TEST(PackedForm, AntiDependencesVanish) {
   const auto shift = [](Out<double> x) { loop("i", 0, x.size() - 1, [&](Int i) { x[i] = x[i + 1] / 2; }); };
-  const auto levelsIn = [&](Form form) {
-    return parallel(shift, onGpu({.form = form})).plan(ofSize<double>(20)).statistics().value().levels;
+  const auto levelsWith = [&](const Options& options) {
+    return parallel(shift, onGpu(options)).plan(ofSize<double>(20)).statistics().value().levels;
   };
-  EXPECT_EQ(levelsIn(Form::Direct), 19);
-  EXPECT_LE(levelsIn(Form::Packed), 2);
+  EXPECT_EQ(levelsWith({.dependence_protocol = DependenceProtocol::Flags}), 19);
+  EXPECT_LE(levelsWith({.form = Form::Packed}), 2);
 }
 
 /// Expects the direct form, and `line` in the explanation and in the refusal of the packed form.

@@ -1,5 +1,6 @@
 // What the scheduler picks for a GPU, and how the options constrain it.
 
+#include "lcd/triangular_solver.h"
 #include "transform_tests/helpers.h"
 
 namespace lcd::test {
@@ -11,15 +12,15 @@ Schedule scheduleOf(const Options& options, const std::string& matrix = "5pt-12"
 
 TEST(Scheduler, PackingNeedsEnoughRunsToPay) {
   EXPECT_EQ(scheduleOf({}, "5pt-40").form, Form::Staged);
-  EXPECT_EQ(scheduleOf({.expected_runs = 100}).form, Form::Packed);
+  EXPECT_EQ(scheduleOf({.expected_runs = 100}, "5pt-40").form, Form::Packed);
   const Schedule once = scheduleOf({.expected_runs = 1});
   EXPECT_EQ(once.form, Form::Direct);
   EXPECT_THAT(once.reason, HasSubstr("would not pay in 1 run"));
 }
 
 TEST(Scheduler, ThePatternDecidesWhetherAFewRunsPay) {
-  EXPECT_EQ(scheduleOf({.expected_runs = 3}, "chain-1600").form, Form::Packed);
-  EXPECT_EQ(scheduleOf({.expected_runs = 3}, "5pt-40").form, Form::Direct);
+  EXPECT_EQ(scheduleOf({.expected_runs = 10}, "chain-1600").form, Form::Packed);
+  EXPECT_EQ(scheduleOf({.expected_runs = 10}, "5pt-40").form, Form::Direct);
 }
 
 TEST(Scheduler, WithoutAnInspectorTheLevelsDecide) {
@@ -42,9 +43,22 @@ TEST(Scheduler, LayoutsAreComparedOnlyIfTheRunsRepayIt) {
               HasSubstr("the fastest of"));
 }
 
+TEST(Scheduler, WideValuesGetFewerTermsInFlightAndSmallerBlocks) {
+  const auto packed = [](const auto& matrix) {
+    return TriangularSolver(matrix, {}, onGpu({.form = Form::Packed})).plan().schedule();
+  };
+  const Matrix real = lowerOf("27pt-24");
+  const SparseMatrix<std::complex<double>> wide{real.rows,    real.cols,    real.storage,
+                                                real.offsets, real.indices, {real.values.begin(), real.values.end()}};
+  EXPECT_EQ(packed(real).unroll, 8);
+  EXPECT_LE(packed(wide).unroll, 4);
+  EXPECT_LE(packed(wide).threads_per_block, 512);
+}
+
 TEST(Scheduler, LongRowsGetAWarpAndShortOnesALane) {
-  EXPECT_EQ(scheduleOf({.form = Form::Direct}, "fem3-4").lanes_per_task, 32);
-  EXPECT_EQ(scheduleOf({.form = Form::Direct}, "5pt-12").lanes_per_task, 1);
+  const Options flagged{.dependence_protocol = DependenceProtocol::Flags};
+  EXPECT_EQ(scheduleOf(flagged, "fem3-4").lanes_per_task, 32);
+  EXPECT_EQ(scheduleOf(flagged, "5pt-12").lanes_per_task, 1);
 }
 
 TEST(Scheduler, IndependentTasksAreOneLaunchWithoutWaits) {
@@ -70,7 +84,9 @@ TEST(GpuOptions, ThreadsPerBlockReachesTheKernel) {
 
 TEST(GpuOptions, ThreadMapSpreadsAnInnerLoopOverAWarp) {
   const auto assemblyWith = [](const std::string& name) {
-    return planSolve(solveCsr, lowerOf("5pt-4"), onGpu({.thread_map = name, .form = Form::Direct})).emit(Stage::Asm);
+    return planSolve(solveCsr, lowerOf("5pt-4"),
+                     onGpu({.thread_map = name, .dependence_protocol = DependenceProtocol::Flags}))
+        .emit(Stage::Asm);
   };
   EXPECT_THAT(assemblyWith("j"), HasSubstr("shfl.sync"));
   EXPECT_THAT(assemblyWith(""), Not(HasSubstr("shfl.sync")));
