@@ -101,7 +101,7 @@ TEST_P(LargeGraphs, DirectTasksGetExactlyTheirEdgesWhetherOrNotTheyReadLaterElem
   };
   const auto traced =
       parallel([&](Indices js, Out<double> x) { loop("i", 0, x.size(), [&](Int i) { step(i, js, x); }); },
-               onTarget({.execution_mode = ExecutionMode::SyncFree, .form = Form::Direct}));
+               onTarget({.dependence_protocol = DependenceProtocol::Flags}));
   for (const int ahead : {1, 50}) {
     std::mt19937 random(1);
     std::vector<int> js;
