@@ -56,6 +56,12 @@ std::vector<Fact> resolve(std::span<const Property> properties, const frontend::
   return facts;
 }
 
+std::string keyOf(const Fact& fact) {
+  const auto& [kind, array, offsets, indices, size, side] = fact;
+  return fmt::format(" {} {} {} {} {} {};", static_cast<int>(kind), array, offsets, indices, size,
+                     static_cast<int>(side));
+}
+
 std::string describe(const Fact& fact, const frontend::Signature& signature) {
   constexpr std::array kKinds{"monotonically_increasing", "segmented_monotonically_increasing", "triangularity",
                               "diagonal_positions", "permutation"};

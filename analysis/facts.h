@@ -22,6 +22,9 @@ struct Fact {
 /// and that fact comes first.
 std::vector<Fact> resolve(std::span<const Property> properties, const frontend::Signature& signature);
 
+/// Equal only for equal facts.
+std::string keyOf(const Fact& fact);
+
 /// As the user would declare it: "triangularity(Ap, Ai, Lower)".
 std::string describe(const Fact& fact, const frontend::Signature& signature);
 

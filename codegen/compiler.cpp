@@ -82,9 +82,7 @@ Trace::Trace(const std::function<void()>& traceFunction, const Options& options)
   const frontend::Signature& signature = program->signature();
   for (const frontend::Entity& entity : signature.entities)
     key += fmt::format("{} {} {:?}\n", static_cast<int>(entity.kind), static_cast<int>(entity.role), entity.name);
-  for (const auto& [kind, array, offsets, indices, size, side] : facts)
-    key += fmt::format("{} {} {} {} {} {}\n", static_cast<int>(kind), array, offsets, indices, size,
-                       static_cast<int>(side));
+  for (const analysis::Fact& fact : facts) key += keyOf(fact);
   key += fmt::format("{} {:?} {} {}", fmt::join(signature.results, ","), options.thread_map, options.deterministic,
                      options.proof_effort);
 }
@@ -159,6 +157,7 @@ void Compiler::analyseLoops(const Options& options) {
     PhaseInfo& info = info_.phases.emplace_back();
     info.readArrays = sharedArraysOf<ir::LoadOp>(phase);
     info.writtenArrays = sharedArraysOf<ir::StoreOp>(phase);
+    info.writesStructure = llvm::any_of(info.writtenArrays, [&](int array) { return info_.isStructure[array]; });
     for (const Value scalar : phase.getBody()->getArguments())
       info.scalarShapesGraph.push_back(state_->structure.contains(scalar));
     auto& loops = state_->loops.emplace_back();

@@ -49,6 +49,8 @@ struct PhaseInfo {
   std::vector<bool> scalarShapesGraph;
   std::vector<int> readArrays;
   std::vector<int> writtenArrays;
+  /// Whether a later launch may then have another graph.
+  bool writesStructure = false;
   std::vector<dag::FormulaShape> formulas;
 };
 

@@ -1,6 +1,7 @@
 #include "codegen/disk_cache.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/BLAKE3.h>
@@ -10,7 +11,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <fstream>
 #include <optional>
 
 namespace lcd::codegen {
@@ -53,10 +53,13 @@ std::optional<std::string> cacheFolder() {
   return std::string(folder);
 }
 
-/// A write past this limit would end the process with a signal.
-bool mayWrite(std::size_t bytes) {
-  rlimit limit{};
-  return getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes <= limit.rlim_cur;
+void store(const std::string& path, std::string_view contents) {
+  // A write past this limit would end the process with a signal.
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) != 0 || contents.size() > limit.rlim_cur) return;
+  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (file < 0) return;
+  std::ignore = write(file, contents.data(), contents.size());
+  close(file);
 }
 
 }  // namespace
@@ -75,7 +78,7 @@ std::string cachedOnDisk(llvm::ArrayRef<llvm::StringRef> key, llvm::function_ref
   }
   std::string made = make();
   const std::string contents = digestOf({name, made}) + '\n' + made;
-  if (mayWrite(contents.size())) std::ofstream(path, std::ios::binary) << contents;
+  store(path, contents);
   llvm::pruneCache(*folder, kPruning);
   return made;
 }

@@ -10,7 +10,7 @@
 namespace lcd::codegen {
 namespace {
 
-constexpr int kLastStep = (1 << Status::kStepBits) - 1;
+constexpr int kLastReportedStep = (1 << Status::kStepBits) - 1;
 /// Past this, a few lanes would keep their whole block waiting.
 constexpr int kMostTripsInPlace = 512;
 constexpr int kMostTripsInCrowd = 2048;
@@ -36,7 +36,7 @@ NestThread::NestThread(Emitter& emitter, const frontend::Program& program, const
 }
 
 void NestThread::fail(Val serial, Val step, int site, Val index) const {
-  const Val place = serial << Status::kStepBits | e.min(step, e.i64(kLastStep));
+  const Val place = serial << Status::kStepBits | e.min(step, e.i64(kLastReportedStep));
   e.when(place < place_.get(), [&] {
     place_.set(place);
     site_.set(e.i32(site));
@@ -48,7 +48,7 @@ void NestThread::reportFailure() const {
   const Val place = place_.get();
   e.when(e.unlikely(place != INT64_MAX), [&] {
     const Val serial = e.make<arith::ShRSIOp>(place, e.i64(Status::kStepBits));
-    codegen::reportFailure(e, serial, place & kLastStep, site_.get(), index_.get());
+    codegen::reportFailure(e, serial, place & kLastReportedStep, site_.get(), index_.get());
   });
 }
 

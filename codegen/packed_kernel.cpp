@@ -27,7 +27,6 @@ bool ignoresZeroTerms(const analysis::Formula& formula, std::size_t operands) {
 
 /// A chunk's descriptor, in registers.
 struct Descriptor {
-  [[nodiscard]] static Val field(Val word, dag::BitField bits) { return word >> bits.shift & ((1 << bits.width) - 1); }
   Val firstIndex;
   Val firstCoefficient;
   Val firstSlot;
@@ -47,8 +46,8 @@ class ChunkEmitter {
         layout_(kind, finish_ && finish_->check >= 0),
         chunk_(chunk),
         lane_(lane),
-        steps_(Descriptor::field(chunk.shape, PackedChunk::kSteps)),
-        logWidth_(Descriptor::field(chunk.shape, PackedChunk::kLogWidth)),
+        steps_(PackedChunk::kSteps.of(chunk.shape)),
+        logWidth_(PackedChunk::kLogWidth.of(chunk.shape)),
         row_(lane >> logWidth_),
         indices_(cursor(layout_.indices, chunk.firstIndex)),
         coefficients_(cursor(layout_.coefficients, chunk.firstCoefficient)),
@@ -84,8 +83,8 @@ class ChunkEmitter {
 
  private:
   [[nodiscard]] dag::StreamCursor<Val> cursor(dag::StreamRows shape, Val first) const {
-    const Val rows = Descriptor::field(chunk_.shape, PackedChunk::kRows);
-    return {shape, first, rows, rows << logWidth_, Descriptor::field(chunk_.shape, PackedChunk::kTail)};
+    const Val rows = PackedChunk::kRows.of(chunk_.shape);
+    return {shape, first, rows, rows << logWidth_, PackedChunk::kTail.of(chunk_.shape)};
   }
   [[nodiscard]] bool isFolded(std::size_t operand) const {
     return fold_ && static_cast<int>(operand) == kind_.foldedOperand;
@@ -242,7 +241,7 @@ void emitChunks(const PackedMemory& memory, const analysis::Formulas& formulas, 
     const std::function<void(std::size_t)> dispatch = [&](std::size_t kind) {
       const auto run = [&] { ChunkEmitter(memory, formulas, kinds[kind], chunk, lane).run(); };
       if (kind + 1 == kinds.size()) return run();
-      e.when(Descriptor::field(chunk.shape, PackedChunk::kKind) == kind, run, [&] { dispatch(kind + 1); });
+      e.when(PackedChunk::kKind.of(chunk.shape) == kind, run, [&] { dispatch(kind + 1); });
     };
     dispatch(0);
   });

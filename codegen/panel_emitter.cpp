@@ -58,7 +58,7 @@ class PanelEmitter {
     std::array<Variable, 2> coefficients;
   };
 
-  [[nodiscard]] Val field(dag::BitField bits) const { return shape_ >> bits.shift & ((1 << bits.width) - 1); }
+  [[nodiscard]] Val field(dag::BitField bits) const { return bits.of(shape_); }
 
   /// Reads a record of a stream in one load.
   SmallVector<Val> loadParts(unsigned bits, int count, PanelWord stream, Val position) {

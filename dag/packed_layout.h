@@ -13,6 +13,8 @@ constexpr std::uint32_t kIndexMask = (1U << kPlaceShift) - 1;
 
 struct BitField {
   [[nodiscard]] constexpr std::uint32_t with(std::uint32_t value) const { return value << shift; }
+  /// `word` is an integer, or one in generated code.
+  [[nodiscard]] auto of(auto word) const { return word >> shift & ((1 << width) - 1); }
 
   int shift;
   int width;

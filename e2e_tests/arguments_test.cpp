@@ -147,7 +147,8 @@ TEST_P(Arguments, AReturnedArrayCannotOverwriteAnInput) {
 }
 
 TEST_P(Arguments, AnArrayOfANegativeSizeIsOutOfMemory) {
-  EXPECT_THAT([] { return DeviceArray<double>(device(), -1).size(); }, throwsWith<DeviceError>("out of memory"));
+  for (const std::size_t size : {SIZE_MAX, SIZE_MAX / sizeof(double) + 1})
+    EXPECT_THAT([=] { return DeviceArray<double>(device(), size).size(); }, throwsWith<DeviceError>("out of memory"));
 }
 
 LCD_TEST_ON_EVERY_TARGET(Arguments);

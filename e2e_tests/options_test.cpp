@@ -244,6 +244,7 @@ TEST_P(LoopOptions, ABadScheduleIsRefused) {
     expectRefusal({.execution_mode = ExecutionMode::SyncFree, .scheduler = scheduler, .form = form}, text);
   };
   refuses(Form::Direct, [](Schedule& s) { s.form = Form::Packed; }, "contradicts the option form");
+  refuses(Form::Auto, [](Schedule& s) { s.form = Form::Parallel; }, "is direct, packed or staged");
   refuses(Form::Direct, [](Schedule& s) { s.mode = ExecutionMode::Wavefront; }, "the option execution_mode");
   refuses(Form::Direct, [](Schedule& s) { s.protocol = Auto; }, "needs a dependence protocol");
   refuses(Form::Direct, [](Schedule& s) { s.protocol = Value; }, "needs a proof");

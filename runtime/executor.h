@@ -55,8 +55,6 @@ struct Planning {
 std::unique_ptr<Executor> makeDirectExecutor(const Planning& planning);
 std::unique_ptr<Executor> makePackedExecutor(const Planning& planning);
 
-/// For each instance, the shape of each loop.
-using NestShapes = std::vector<std::vector<dag::NestShape>>;
 /// Null if the function or the options rule the parallel form out; else it sets the schedule.
 std::unique_ptr<Executor> makeParallelExecutor(const CompiledLoop& loop, const Launcher& launcher, Workspace& workspace,
                                                Schedule& schedule);
@@ -78,13 +76,5 @@ inline Grid refreshGrid(std::int64_t work, const DeviceFacts& device) {
   const int threads = refreshThreads(device);
   return {blocksFor(ceilDiv(work, device.lanes > 1 ? threads : kWorkOfCpuThread), threads, device), threads};
 }
-
-/// Memory that an update resets.
-struct Fill {
-  void enqueue(Backend& backend, Stream stream) const { backend.fill(pointerTo(address), byte, bytes, stream); }
-  Word address;
-  std::size_t bytes;
-  std::uint8_t byte;
-};
 
 }  // namespace lcd::runtime

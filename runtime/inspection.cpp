@@ -153,14 +153,12 @@ std::optional<Inspection::TaskGraphs> Inspection::trackAll(bool everyLoop) {
   const bool hasHostLoop = launcher_.instances().size() > loop_.info().phases.size();
   for (const Instance& instance : launcher_.instances()) {
     const codegen::PhaseInfo& phase = loop_.info().phases[instance.phase];
-    const bool changesStructure =
-        std::ranges::any_of(phase.writtenArrays, [&](int a) { return loop_.info().isStructure[a]; });
     auto& ofLoop = graphs.emplace_back(phase.loops.size());
     for (std::size_t loop = 0; loop < phase.loops.size(); ++loop) {
       const codegen::LoopInfo& info = phase.loops[loop];
-      if (!everyLoop && !changesStructure && !info.ordered && !info.needsLaneCheck) continue;
+      if (!everyLoop && !phase.writesStructure && !info.ordered && !info.needsLaneCheck) continue;
       try {
-        auto graph = changesStructure || hasHostLoop ? std::nullopt : trackInRanges(instance, loop, state.words);
+        auto graph = phase.writesStructure || hasHostLoop ? std::nullopt : trackInRanges(instance, loop, state.words);
         if (!graph) graph = track(instance, loop, state.words, trackers);
         if (!hasHostLoop) trackers.clear();
         if (info.ordered) ofLoop[loop].emplace(std::move(*graph));

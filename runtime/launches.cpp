@@ -83,7 +83,7 @@ void Launcher::findInstances() {
   const auto launch = [&](std::size_t number) {
     const codegen::PhaseInfo& phase = info.phases[number];
     const auto scalars = scalarsOf(number);
-    version += std::ranges::any_of(phase.writtenArrays, [&](int array) { return info.isStructure[array]; });
+    version += phase.writesStructure;
     std::vector<Word> key{number, version};
     for (std::size_t word = 0; word < scalars.size(); ++word)
       if (phase.scalarShapesGraph[word / codegen::kWordsPerScalar]) key.push_back(scalars[word]);

@@ -6,6 +6,9 @@
 namespace lcd::runtime {
 namespace {
 
+/// For each instance, the shape of each loop.
+using NestShapes = std::vector<std::vector<dag::NestShape>>;
+
 using codegen::NestWord;
 using Kind = dag::NestShape::Kind;
 
@@ -50,7 +53,7 @@ class ParallelExecutor final : public Executor {
 
   void launch(std::size_t instance, Words& words, Stream stream) override {
     for (const Launch& launch : instances_[instance]) {
-      for (const auto& [position, value] : launch.words) words[position] = value;
+      launch.words.writeTo(words);
       // Room in the serial order for the statements around the loop.
       ++words[KernelWord::SerialBase];
       launch.kernel->launch(launch.grid, words.all(), stream);
@@ -60,26 +63,24 @@ class ParallelExecutor final : public Executor {
 
  private:
   struct Launch {
-    void set(auto name, Word value) { words.emplace_back(static_cast<int>(name), value); }
-
     Grid grid;
     std::shared_ptr<const Kernel> kernel;
-    std::vector<std::pair<int, Word>> words;
+    WordList words;
   };
 
   static Launch prepare(const dag::NestShape& shape, const scheduler::NestMapping& mapping, Workspace& workspace) {
     const int warps = mapping.threads / workspace.backend().facts().lanes;
     Launch launch{{mapping.blocks, mapping.threads, codegen::nestSharedBytes(warps, shape.mostFields)}};
-    launch.set(KernelWord::End, shape.tasks);
-    launch.set(KernelWord::Blocks, mapping.blocks);
-    launch.set(NestWord::TileSize, mapping.tileSize);
+    launch.words.set(KernelWord::End, shape.tasks);
+    launch.words.set(KernelWord::Blocks, mapping.blocks);
+    launch.words.set(NestWord::TileSize, mapping.tileSize);
     for (std::size_t k = 1; shape.narrow && k < shape.order.size(); ++k)
-      launch.set(static_cast<int>(NestWord::Reciprocals) + k - 1, reciprocalOf(shape.extents[shape.order[k]]));
+      launch.words.set(static_cast<int>(NestWord::Reciprocals) + k - 1, reciprocalOf(shape.extents[shape.order[k]]));
     if (shape.kind == Kind::Map) return launch;
     // A scan has two halves, each with a tree of fewer than two nodes for every tile.
     const std::size_t tuples = mapping.blocks * (shape.kind == Kind::Scan ? 4 : 1);
-    launch.set(NestWord::Partials, workspace.filled(tuples * shape.fields * codegen::kFieldBytes, 0xff));
-    launch.set(KernelWord::Tickets, workspace.filled(sizeof(Word), 0));
+    launch.words.set(NestWord::Partials, workspace.filled(tuples * shape.fields * codegen::kFieldBytes, 0xff));
+    launch.words.set(KernelWord::Tickets, workspace.filled(sizeof(Word), 0));
     return launch;
   }
 

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <bit>
+#include <cmath>
+#include <limits>
 
 namespace lcd::runtime {
 namespace {
@@ -117,7 +119,16 @@ Schedule Planner::tune(const Schedule& chosen) {
   const std::vector<Schedule> others = scheduler::alternativesTo(chosen, problem_);
   if (others.empty()) return chosen;
   Schedule best = chosen;
-  double least = trial_.microsecondsOfARun();
+  // Timing takes memory for the live arrays too.
+  const auto microsecondsOfARun = [&] {
+    try {
+      return trial_.microsecondsOfARun();
+    } catch (const OutOfMemory&) {
+      return std::numeric_limits<double>::infinity();
+    }
+  };
+  double least = microsecondsOfARun();
+  if (std::isinf(least)) return chosen;
   for (const Schedule& other : others) {
     try {
       trial_.build(other, stager_);
@@ -125,7 +136,7 @@ Schedule Planner::tune(const Schedule& chosen) {
       continue;
     }
     if (trial_.builtBytes() > budget_ || excessiveGrowth()) continue;
-    if (const double micros = trial_.microsecondsOfARun(); micros < least) best = other, least = micros;
+    if (const double micros = microsecondsOfARun(); micros < least) best = other, least = micros;
   }
   trial_.build(best, stager_);
   best.reason =

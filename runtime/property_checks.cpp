@@ -101,9 +101,7 @@ const CompiledLoop::Checks& CompiledLoop::checksOn(bool onDevice) const {
     for (const Entity& parameter : parameters)
       identity += fmt::format(" {}:{}:{}", static_cast<int>(parameter.role), static_cast<int>(parameter.type),
                               parameter.isSharedArray());
-    for (const Fact& fact : facts)
-      identity += fmt::format(" {} {} {} {} {} {};", static_cast<int>(fact.kind), fact.array, fact.offsets,
-                              fact.indices, fact.size, static_cast<int>(fact.side));
+    for (const Fact& fact : facts) identity += keyOf(fact);
     checks.push_back(detail::compile(traceFunction, options, identity));
   }
   return checks_[onDevice].emplace(std::move(checks));

@@ -59,10 +59,7 @@ Recorder::Recorder(const CompiledLoop& loop, const Launcher& launcher, const Ins
   words_[RecordWord::BlankPage] = addressOf(dag::Contents::blankPage());
 }
 
-bool Recorder::changesStructure() const {
-  return std::ranges::any_of(loop_.info().phases[instance_.phase].writtenArrays,
-                             [&](int array) { return loop_.info().isStructure[array]; });
-}
+bool Recorder::changesStructure() const { return loop_.info().phases[instance_.phase].writesStructure; }
 
 std::size_t Recorder::workOf(std::size_t tasks) const {
   const std::size_t perTask = std::min(largestArray_ / std::max<std::size_t>(tasks_, 1) + 1, kUsualElementsPerTask);

@@ -27,6 +27,14 @@ class StagedGraph {
   [[nodiscard]] StageStatistics statistics(Stream stream) const;
 
  private:
+  /// Memory that an update resets.
+  struct Fill {
+    void enqueue(Backend& backend, Stream stream) const { backend.fill(pointerTo(address), byte, bytes, stream); }
+    Word address;
+    std::size_t bytes;
+    std::uint8_t byte;
+  };
+
   struct Launch {
     std::shared_ptr<const Kernel> kernel;
     std::size_t first;

@@ -124,7 +124,8 @@ void validate(const Schedule& schedule, const Problem& problem) {
     obeys(schedule.lanes_per_task / device.lanes, options.n_warp, "n_warp");
   }
 
-  demand(schedule.form != Form::Auto, "a schedule's form is direct, packed or staged");
+  demand(schedule.form != Form::Auto && schedule.form != Form::Parallel,
+         "a schedule's form is direct, packed or staged");
   demand(schedule.mode != ExecutionMode::Auto, "a schedule's mode is wavefront or sync-free");
   demand(
       schedule.serial || (schedule.mode == ExecutionMode::SyncFree) == (schedule.protocol != DependenceProtocol::Auto),

@@ -94,7 +94,7 @@ double Layouts::slabSize(Layout layout) const {
   const double large = kInputsOfLargeSlab * nodes_ / static_cast<double>(graph_.dataflow.graph.inputs.size() + 1);
   const double most = std::min<double>(std::max(large, nodes_ / kManySlabs), largest_);
   // No warp should be left without a chunk.
-  const int warps = std::max(device_.max_threads_per_block / 2 / device_.lanes, 1);
+  const int warps = halfBlock(device_) / device_.lanes;
   double size = kSmallestSlab;
   for (std::size_t next = 1; next < slabWidths_.size(); ++next) {
     if (2 * size > most || (slabWidths_[next] > kChunksPerLevel * rows && size >= warps * rows)) break;
@@ -151,7 +151,7 @@ Schedule Layouts::scheduleOf(Layout layout) const {
 std::vector<int> Layouts::threadCounts(const Schedule& schedule) const {
   if (device_.lanes == 1) return {1};
   if (options_.threads_per_block) return {*options_.threads_per_block};
-  const int half = std::max(device_.max_threads_per_block / 2, device_.lanes);
+  const int half = halfBlock(device_);
   return {std::max(half / 2, device_.lanes), half, residentThreads(device_, graph_.dataflow, termsInFlight(schedule))};
 }
 

@@ -31,9 +31,9 @@ bool fitsIn(int registers, const dag::Dataflow& dataflow, int terms) {
                              [&](const dag::NodeKind& kind) { return registersOf(kind, cells, terms) <= registers; });
 }
 
-int halfBlock(const DeviceFacts& device) { return std::max(device.max_threads_per_block / 2, device.lanes); }
-
 }  // namespace
+
+int halfBlock(const DeviceFacts& device) { return std::max(device.max_threads_per_block / 2, device.lanes); }
 
 int maxTileCapacity(const DeviceFacts& device, const dag::Dataflow& dataflow) {
   return (device.shared_bytes_per_block - dag::kTicketBytes) / (dag::CellSizes(dataflow).slotWords * 8);

@@ -6,6 +6,7 @@
 
 namespace lcd::scheduler {
 
+int halfBlock(const DeviceFacts& device);
 int maxTileCapacity(const DeviceFacts& device, const dag::Dataflow& dataflow);
 
 /// What a lane holds beyond the usual tail.

@@ -86,6 +86,8 @@ TEST_F(Cache, ASecondProcessCompilesNothingButWhatIsDamaged) {
   const auto files = filesAfterASolve();
   ASSERT_GE(files.size(), 2);
   EXPECT_EQ(filesAfterASolve(), files);
+  using enum std::filesystem::perms;
+  EXPECT_EQ(status(files.begin()->first).permissions(), owner_read | owner_write);
 
   const std::filesystem::path cut = files.begin()->first;
   const std::filesystem::path swapped = files.rbegin()->first;

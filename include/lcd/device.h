@@ -90,7 +90,9 @@ class DeviceArray {
  public:
   /// The contents start undefined.
   DeviceArray(const Device& device, std::size_t size)
-      : device_(device), memory_(device.allocate(size * sizeof(T))), size_(size) {}
+      : device_(device),
+        memory_(device.allocate(size > SIZE_MAX / sizeof(T) ? SIZE_MAX : size * sizeof(T))),
+        size_(size) {}
   DeviceArray(const Device& device, std::span<const T> values) : DeviceArray(device, values.size()) { assign(values); }
   DeviceArray(DeviceArray&&) noexcept = default;
   DeviceArray& operator=(DeviceArray&&) noexcept = default;

@@ -40,12 +40,12 @@ struct Staging {
 struct Schedule {
   Form form = Form::Direct;
   ExecutionMode mode = ExecutionMode::SyncFree;
-  /// `Auto` where nothing waits: in wavefront mode, and on one thread.
+  /// `Auto` where nothing waits: in wavefront mode, and in the direct form on one thread.
   DependenceProtocol protocol = DependenceProtocol::Auto;
   int threads_per_block = 1;
   /// Iterations (direct) or terms (packed) that a lane has in flight.
   int unroll = 1;
-  /// Direct: a power of two within a warp, or a whole number of warps.
+  /// Direct: a power of two within a warp, or the whole block.
   int lanes_per_task = 1;
   /// One thread runs the tasks. In the direct form they go in serial order, so no graph is needed.
   bool serial = false;
