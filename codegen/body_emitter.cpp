@@ -1,6 +1,7 @@
 #include "codegen/body_emitter.h"
 
 #include "analysis/structure.h"
+#include "codegen/target.h"
 
 namespace lcd::codegen {
 
@@ -8,12 +9,15 @@ int wordCount(const frontend::Program& program, ir::PhaseOp phase) {
   return wordOfScalar(program.signature(), phase.getNumOperands());
 }
 
-bool maySkipStores(const frontend::Program& program) {
+void emitLoneTask(Emitter& e, const frontend::Program& program, Body body) {
+  if (e.target().lanes() > 1) return body();
   const analysis::Structure structure(program.function(), program.signature());
   const bool readsScratch = structure.isReadFromScratchIn(program.function());
-  return !ir::contains(program.function(), [&](Operation* op) {
+  const auto followsStores = [&](Operation* op) {
     return isa<scf::WhileOp>(op) && (readsScratch || !structure.contains(ir::controlOf(op)));
-  });
+  };
+  if (ir::contains(program.function(), followsStores)) return body();
+  e.leavable(body);
 }
 
 BodyEmitter::BodyEmitter(Emitter& emitter, const frontend::Program& program)

@@ -77,7 +77,8 @@ class BodyEmitter {
 /// The words that a function for this phase takes.
 int wordCount(const frontend::Program& program, ir::PhaseOp phase);
 
-/// Whether a task may end at a bad index. It may not if some loop could then run for ever on what it did not write.
-bool maySkipStores(const frontend::Program& program);
+/// Emits a task that works with no other. On one lane it simply ends at a bad index, which makes its checks lighter,
+/// unless some loop could then run for ever on what it did not write.
+void emitLoneTask(Emitter& e, const frontend::Program& program, Body body);
 
 }  // namespace lcd::codegen

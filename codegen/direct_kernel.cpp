@@ -62,9 +62,10 @@ class DirectKernelEmitter final : public TaskEmitter {
     beginTask(task);
     awaitProducers();
     const auto body = [&] { emitBlock(*ir::TasksOp(analysis_.tasks).getBody()); };
-    // A task that simply ends at a bad index has lighter checks. One that works together with others must go on.
-    const bool isAlone = target_.lanes() == 1 && (variant_.serial || !analysis_.isOrdered());
-    isAlone&& maySkipStores(program_) ? e.leavable(body) : body();
+    if (variant_.serial || !analysis_.isOrdered())
+      emitLoneTask(e, program_, body);
+    else
+      body();
     releaseConsumers();
     endTask();
   }

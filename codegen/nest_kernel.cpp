@@ -131,7 +131,7 @@ class NestKernelEmitter {
                     iterations[fastest] = narrowed(iteration);
                     NestIteration::Several task;
                     addTask(task, iterations, {}).bind(ir::iterationOf(nest_.levels[fastest]), iteration);
-                    maySkipStores(common_.program) ? e.leavable([&] { visit(task); }) : visit(task);
+                    emitLoneTask(e, common_.program, [&] { visit(task); });
                   });
                   position.set(position.get() + length);
                 });
